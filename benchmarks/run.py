@@ -1,0 +1,30 @@
+"""Time evenscale beside its peers, after checking that the results agree."""
+
+import argparse
+
+import arrays
+import numpy as np
+from timing import print_machine
+
+PARTS = {"methods": arrays.methods, "containers": arrays.containers, "windows": arrays.windows}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--columns", type=int, default=20)
+    parser.add_argument(
+        "--data", choices=["lognormal", "normal", "uniform", "exponential"], default="lognormal"
+    )
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--only", default="", help="only the rows whose name holds this text")
+    options = parser.parse_args()
+    data = getattr(np.random.default_rng(0), options.data)(size=(options.rows, options.columns))
+    print_machine()
+    for part in options.parts or PARTS:
+        PARTS[part](data, options.rounds, options.only)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Summaries, steps and plans, and how they meet arrays of numbers."""

@@ -1,0 +1,98 @@
+"""Numeric columns, held as the kernels want them and copied only when they must be."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from evenscale.errors import infinity_error
+from evenscale.kernels.jit import Array, Floats, frozen
+from evenscale.kernels.threads import spread
+from evenscale.kernels.transpose import gather
+
+# Tiles depend on the shape alone, never on the thread count, so neither do the results.
+TILE_VALUES = 1 << 19
+TILE_ROWS_LEAST = 64
+
+
+class Tile(NamedTuple):
+    """Rows `start:stop` of segments `first:last` of one block."""
+
+    block: int
+    first: int
+    last: int
+    start: int
+    stop: int
+
+
+class Columns:
+    """Named columns in one or more (rows, columns) blocks of float32 or float64, in either layout."""
+
+    def __init__(self, blocks: Sequence[Array], names: Sequence[str]) -> None:
+        self.blocks = blocks
+        self.names = names
+        self.rows = len(blocks[0]) if blocks else 0
+        self.size = self.rows * len(names)
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The position of each block's first column, and then the number of columns."""
+        starts = [0]
+        for block in self.blocks:
+            starts.append(starts[-1] + block.shape[1])
+        return starts
+
+    @cached_property
+    def segments(self) -> list[Array]:
+        """Each block as contiguous (segments, rows, width): one wide segment, or one for each column."""
+        return [block[None] if block.flags.c_contiguous else block.T[:, :, None] for block in self.blocks]
+
+    @cached_property
+    def _places(self) -> list[tuple[int, int]]:
+        return [
+            (index, column) for index, block in enumerate(self.blocks) for column in range(block.shape[1])
+        ]
+
+    def __getitem__(self, position: int) -> Array:
+        block, column = self._places[position]
+        return self.blocks[block][:, column]
+
+    def empty_like(self) -> "Columns":
+        return Columns([np.empty_like(block) for block in self.blocks], self.names)
+
+    def take_rows(self, rows: Array) -> "Columns":
+        return Columns([np.take(block, rows, axis=0) for block in self.blocks], self.names)
+
+    def tiles(self) -> Iterator[Tile]:
+        for index, block in enumerate(self.segments):
+            count, rows, width = block.shape
+            height = max(TILE_VALUES // width, TILE_ROWS_LEAST)
+            together = max(1, height // max(rows, 1))
+            for first in range(0, count, together):
+                for start in range(0, rows, height):
+                    yield Tile(index, first, min(first + together, count), start, min(start + height, rows))
+
+    def positions(self, tile: Tile) -> slice:
+        """The columns that a tile covers."""
+        start, width = self.starts[tile.block], self.segments[tile.block].shape[2]
+        return slice(start + tile.first * width, start + tile.last * width)
+
+    def contiguous(self, positions: Sequence[int]) -> list[Floats]:
+        """Some columns, each as one read-only float64 array."""
+        if len(self.blocks) == 1 and not self.blocks[0].flags.f_contiguous:
+            first, span = min(positions), max(positions) - min(positions) + 1
+            if span <= 2 * len(positions):
+                rows, height = frozen(self.blocks[0]), max(TILE_VALUES // span, TILE_ROWS_LEAST)
+                gathered = np.empty((span, self.rows))
+                bands = range(0, self.rows, height)
+                spread(lambda at: gather(rows[at : at + height], first, gathered, at), bands, gathered.size)
+                gathered.setflags(write=False)
+                return [gathered[position - first] for position in positions]
+        return [frozen(np.ascontiguousarray(self[position], np.float64)) for position in positions]
+
+    def refuse_infinity(self) -> None:
+        """Name the first infinite value, if there is one. Slow: for use once a kernel has seen one."""
+        for position, name in enumerate(self.names):
+            for row in np.flatnonzero(np.isinf(self[position]))[:1]:
+                raise infinity_error(name, int(row), self[position][row])

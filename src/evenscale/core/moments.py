@@ -1,0 +1,151 @@
+"""Count, mean, deviation and extremes of many columns at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from evenscale.core.columns import Columns, Tile
+from evenscale.kernels.jit import Array, Floats, Integers, frozen
+from evenscale.kernels.sums import HIGHEST, LOWEST, SQUARES, SUM, WEIGHT, sum_by_key, sum_tile
+from evenscale.kernels.threads import spread
+
+EPSILON = float(np.finfo(np.float64).eps)
+NO_WEIGHTS = frozen(np.empty(0))
+
+
+def within_rounding(low: Floats, high: Floats) -> Array:
+    """Whether two values differ by no more than rounding, as 0.3 and 0.1 + 0.2 do."""
+    return high - low <= 2 * EPSILON * np.maximum(np.abs(low), np.abs(high))
+
+
+@dataclass(frozen=True)
+class Moments:
+    """One entry for each column. Missing values and rows of weight zero are not counted.
+
+    The mean is held as `anchor + offset`, which keeps digits that one float would round away,
+    and the spread as a standard deviation, whose square could overflow.
+    """
+
+    count: Floats
+    weight: Floats
+    anchor: Floats
+    offset: Floats
+    deviation: Floats
+    minimum: Floats
+    maximum: Floats
+
+    @property
+    def mean(self) -> Floats:
+        return self.anchor + self.offset
+
+    @property
+    def span(self) -> Floats:
+        return self.maximum - self.minimum
+
+    @property
+    def magnitude(self) -> Floats:
+        return np.maximum(np.abs(self.minimum), np.abs(self.maximum))
+
+    @property
+    def constant(self) -> Array:
+        return within_rounding(self.minimum, self.maximum)
+
+    def __getitem__(self, positions: Array | list[int]) -> "Moments":
+        return Moments(*(field[positions] for field in vars(self).values()))
+
+    def merge(self, other: "Moments") -> "Moments":
+        """The moments of both sets of rows together."""
+        weight = self.weight + other.weight
+        mine, theirs = (part.weight / np.where(weight > 0, weight, 1) for part in (self, other))
+        gap = (other.anchor - self.anchor) + (other.offset - self.offset)
+        within = np.hypot(np.sqrt(mine) * self.deviation, np.sqrt(theirs) * other.deviation)
+        heavier = mine >= theirs
+        return Moments(
+            self.count + other.count,
+            weight,
+            np.where(heavier, self.anchor, other.anchor),
+            np.where(heavier, self.offset + gap * theirs, other.offset - gap * mine),
+            np.hypot(within, np.sqrt(mine * theirs) * gap),
+            np.minimum(self.minimum, other.minimum),
+            np.maximum(self.maximum, other.maximum),
+        )
+
+    @classmethod
+    def of(cls, columns: Columns, weights: Floats | None = None) -> Self:
+        """Summarise in one fast pass, and go back to the rare column that it cannot settle."""
+        totals = _sum_tiles(columns)
+        if totals[LOWEST].min() == -np.inf or totals[HIGHEST].max() == np.inf:
+            columns.refuse_infinity()
+        redo = np.flatnonzero(_unsettled(totals)) if weights is None else np.arange(len(columns.names))
+        if len(redo):
+            one_key = np.zeros(columns.rows, np.int64)
+
+            def carefully(position: int) -> None:
+                totals[:, position] = _sum_keys(columns.contiguous([position])[0], one_key, 1, weights)[:, 0]
+
+            spread(carefully, redo.tolist(), columns.rows * len(redo))
+        return cls._from_totals(totals)
+
+    @classmethod
+    def by_key(cls, values: Floats, keys: Integers, key_count: int, weights: Floats | None = None) -> Self:
+        """One entry for each key from 0 to `key_count - 1`."""
+        return cls._from_totals(_sum_keys(values, keys, key_count, weights))
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence["Moments"]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    @classmethod
+    def of_zeros(cls, count: Floats, weight: Floats) -> Self:
+        zero, extreme = np.zeros_like(weight), np.where(count > 0, 0.0, np.inf)
+        return cls(count, np.where(count > 0, weight, 0.0), zero, zero, zero, extreme, 0.0 - extreme)
+
+    @classmethod
+    def _from_totals(cls, totals: Floats) -> Self:
+        count, weight, anchor, unit, total, squares, lowest, highest = totals
+        varies = highest > lowest
+        with np.errstate(all="ignore"):
+            offset = np.where(varies, total / weight, 0.0)
+            deviation = np.sqrt(np.where(varies, np.maximum(squares / weight - offset * offset, 0.0), 0.0))
+            anchor = np.where(varies, anchor, np.where(count > 0, lowest, 0.0))
+            return cls(count, weight, anchor, offset * unit, deviation * unit, lowest, highest)
+
+
+def _sum_tiles(columns: Columns) -> Floats:
+    def summarise(tile: Tile) -> Floats:
+        covered = columns.positions(tile)
+        part = np.empty((8, covered.stop - covered.start))
+        sum_tile(frozen(columns.segments[tile.block]), tile.first, tile.last, tile.start, tile.stop, part)
+        return part
+
+    tiles = list(columns.tiles())
+    totals = np.zeros((8, len(columns.names)))
+    totals[LOWEST], totals[HIGHEST] = np.inf, -np.inf
+    with np.errstate(all="ignore"):
+        for tile, part in zip(tiles, spread(summarise, tiles, columns.size), strict=True):
+            total = totals[:, columns.positions(tile)]
+            if tile.start == 0:
+                total[:] = part
+            else:
+                total[: WEIGHT + 1] += part[: WEIGHT + 1]
+                total[SUM : SQUARES + 1] += part[SUM : SQUARES + 1]
+                np.minimum(total[LOWEST], part[LOWEST], out=total[LOWEST])
+                np.maximum(total[HIGHEST], part[HIGHEST], out=total[HIGHEST])
+    return totals
+
+
+def _unsettled(totals: Floats) -> Array:
+    """Where the squares overflowed, vanished, or lost two digits to an anchor far from the mean."""
+    with np.errstate(all="ignore"):
+        squares = totals[SQUARES]
+        sound = (squares > 1e-280) & (squares < 1e280) & (totals[SUM] ** 2 < 0.99 * squares * totals[WEIGHT])
+    unsettled: Array = (totals[HIGHEST] > totals[LOWEST]) & ~sound
+    return unsettled
+
+
+def _sum_keys(values: Floats, keys: Integers, key_count: int, weights: Floats | None) -> Floats:
+    totals = np.empty((key_count, 8))
+    sum_by_key(frozen(values), frozen(keys), NO_WEIGHTS if weights is None else frozen(weights), totals)
+    return totals.T

@@ -1,0 +1,26 @@
+"""Scaling rows to unit length."""
+
+from typing import Literal
+
+import numpy as np
+
+from evenscale.core.columns import TILE_VALUES
+from evenscale.kernels.jit import Array, Integers, frozen
+from evenscale.kernels.norms import L1, L2, MAX, normalise_runs
+from evenscale.kernels.threads import spread
+
+Norm = Literal["l1", "l2", "max"]
+_CODES = {"l1": L1, "l2": L2, "max": MAX}
+_EVEN_ROWS = np.empty(0, np.int64)
+
+
+def normalise_rows(values: Array, rows: int, norm: Norm, ends: Integers = _EVEN_ROWS) -> Array | None:
+    """Scale flat row-major values, whose rows `ends` delimits if they differ in length. None if one is infinite."""
+    out, source = np.empty_like(values), frozen(values)
+    width = len(values) // max(rows, 1)
+    height = max(TILE_VALUES // max(width, 1), 1)
+
+    def work(first: int) -> bool:
+        return normalise_runs(source, ends, width, first, min(first + height, rows), _CODES[norm], out)
+
+    return out if all(spread(work, range(0, rows, height), len(values))) else None

@@ -1,0 +1,116 @@
+"""What a method may know of some columns. Summaries of different rows merge."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import TypeVar
+
+import numpy as np
+
+from evenscale.core.columns import Columns
+from evenscale.core.distribution import Distribution
+from evenscale.core.keys import Keys
+from evenscale.core.moments import Moments
+from evenscale.core.runner import Runner
+from evenscale.core.steps import Steps
+from evenscale.errors import CellError, EvenscaleError
+from evenscale.kernels.jit import Floats
+from evenscale.kernels.threads import spread
+
+Result = TypeVar("Result")
+
+# Distributions may be copies of the columns, so only this many values are opened at a time.
+_OPEN_VALUES = 1 << 25
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Moments for all the columns at once, and each column's distribution only if a method asks."""
+
+    names: Sequence[str]
+    moments: Moments
+    distributions: Callable[[Sequence[int]], Sequence[Distribution]]
+
+    @classmethod
+    def of(cls, columns: Columns, weights: Floats | None = None) -> "Summary":
+        moments = Moments.of(columns, weights)
+
+        def distributions(positions: Sequence[int]) -> list[Distribution]:
+            return [
+                Distribution.of(column, weights, complete=moments.count[position] == columns.rows)
+                for position, column in zip(positions, columns.contiguous(positions), strict=True)
+            ]
+
+        return cls(columns.names, moments, distributions)
+
+    @classmethod
+    def by_key(
+        cls, names: Sequence[str], values: Floats, keys: Keys, weights: Floats | None = None
+    ) -> "Summary":
+        """Treat the values of each key as a column of their own."""
+
+        def distributions(positions: Sequence[int]) -> list[Distribution]:
+            chosen = (keys.rows[position] for position in positions)
+            return [
+                Distribution.of(values[rows], None if weights is None else weights[rows]) for rows in chosen
+            ]
+
+        return cls(names, Moments.by_key(values, keys.codes, keys.count, weights), distributions)
+
+    def select(self, chosen: Sequence[int]) -> "Summary":
+        return Summary(
+            [self.names[position] for position in chosen],
+            self.moments[list(chosen)],
+            lambda positions: self.distributions([chosen[position] for position in positions]),
+        )
+
+    def merge(self, other: "Summary") -> "Summary":
+        """The summary of both sets of rows together, column by column."""
+
+        def distributions(positions: Sequence[int]) -> list[Distribution]:
+            return list(
+                map(Distribution.merge, self.distributions(positions), other.distributions(positions))
+            )
+
+        return Summary(self.names, self.moments.merge(other.moments), distributions)
+
+    def pooled(self) -> "Summary":
+        """All the columns as one."""
+        return reduce(Summary.merge, (self.select([position]) for position in range(len(self.names))))
+
+    def after(self, steps: Sequence[Steps]) -> "Summary":
+        """The summary of the columns once each has gone through its steps."""
+
+        def move(position: int, column: Distribution) -> tuple[Moments, Distribution]:
+            values = column.values if column.column is None else column.column
+            try:
+                moved = Runner([steps[position]]).run(Columns([values[:, None]], [self.names[position]]))
+            except CellError as error:  # A distribution's positions are not the table's rows.
+                raise EvenscaleError(f"Column {error.column!r}: {error.problem}") from None
+            return Moments.of(moved, column.weights), Distribution.of(moved[0], column.weights)
+
+        moments, distributions = zip(*self.each(move), strict=True)
+        return Summary(
+            self.names,
+            Moments.side_by_side(moments),
+            lambda positions: [distributions[position] for position in positions],
+        )
+
+    def each(self, rule: Callable[[int, Distribution], Result]) -> list[Result]:
+        """Apply a rule to every column's position and distribution, on threads."""
+        longest = max(int(self.moments.count.max(initial=0)), 1)
+        together = max(_OPEN_VALUES // longest, 2)
+        results: list[Result] = []
+        for first in range(0, len(self.names), together):
+            positions = range(first, min(first + together, len(self.names)))
+            tasks = list(zip(positions, self.distributions(positions), strict=True))
+            # Short columns spend their time holding the GIL, so one column's length decides.
+            results += spread(lambda task: rule(*task), tasks, 8 * longest)
+        return results
+
+    def quantiles(self, *levels: float) -> Floats:
+        """One row for each level, one entry for each column."""
+        wanted = np.array(levels, np.float64)
+        return (
+            np.array(self.each(lambda _, column: column.quantiles(wanted).values)).reshape(-1, len(levels)).T
+        )

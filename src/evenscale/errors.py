@@ -1,0 +1,55 @@
+"""Everything that evenscale raises or warns of on purpose."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class EvenscaleError(ValueError):
+    """A mistake in the data or the settings. The message names the cause and the remedy."""
+
+
+class SettingsError(EvenscaleError):
+    """The call is wrong, whatever the rows hold."""
+
+
+class SavedScalerError(EvenscaleError):
+    """A saved scaler is damaged, too large, or from a newer version."""
+
+
+class CellError(EvenscaleError):
+    """One value cannot be used. `row` is its position, counted from 0."""
+
+    def __init__(self, column: str, row: int, problem: str) -> None:
+        super().__init__(column, row, problem)
+        self.column, self.row, self.problem = column, row, problem
+
+    def __str__(self) -> str:
+        return f"Column {self.column!r}, row {self.row}: {self.problem}"
+
+
+class UnseenCategoryWarning(UserWarning):
+    """A category that the training rows did not hold was encoded as all zeros."""
+
+
+def infinity_error(column: str, row: int, value: float) -> CellError:
+    return CellError(
+        column, row, f"the value is {value}. Replace infinity with a number, or make it missing."
+    )
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Quote the first few items, and count the rest."""
+    quoted = [repr(item) for item in items]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Offer the known name nearest to a misspelt one, or else list the known names."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = get_close_matches(name.casefold(), by_folded, n=1)
+    return (
+        f"Did you mean {by_folded[nearest[0]]!r}?"
+        if nearest
+        else f"Choose from {listing(by_folded.values(), 24)}."
+    )

@@ -1,0 +1,1 @@
+"""The classes that follow scikit-learn's estimator protocol."""

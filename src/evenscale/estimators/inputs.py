@@ -1,0 +1,84 @@
+"""The inputs of the drop-in classes, checked as scikit-learn checks them."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_array, validate_data
+
+from evenscale.errors import EvenscaleError, SettingsError
+from evenscale.kernels.jit import Floats
+from evenscale.tables.arrays import ArrayTable
+from evenscale.tables.base import Table
+from evenscale.tables.wrap import as_frame, is_sparse
+
+
+def as_numeric(X: Any) -> Any:
+    """A table of numbers, or a CSR or CSC matrix of floats with no repeated entry."""
+    if (
+        isinstance(X, np.ndarray)
+        and X.ndim >= 2
+        and X.size
+        and X.dtype.kind in "fiubMm"
+        and not isinstance(X, np.matrix)
+    ):
+        return ArrayTable(X)
+    if is_sparse(X):
+        matrix = check_array(
+            X, accept_sparse=("csr", "csc"), dtype=(np.float64, np.float32), ensure_all_finite=False
+        )
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        return matrix
+    table = as_frame(X) if len(getattr(X, "shape", ())) == 2 else None
+    if table and table.rows and table.names:
+        return table
+    # Whatever is left is either unusual or wrong, and scikit-learn converts it or says why not.
+    array = check_array(X, ensure_all_finite=False, allow_nd=True)
+    return ArrayTable(array.astype(np.float64) if array.dtype.kind == "O" else array)
+
+
+def check_columns(estimator: Any, X: Any, data: Any, *, reset: bool) -> None:
+    """Record or compare the number of features and their names."""
+    if not isinstance(data, ArrayTable):
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+    elif hasattr(estimator, "feature_names_in_") or getattr(estimator, "n_features_in_", None) != len(
+        data.names
+    ):
+        if reset and not hasattr(estimator, "feature_names_in_"):
+            estimator.n_features_in_ = len(data.names)
+        else:
+            validate_data(estimator, data.matrix, reset=reset, skip_check_array=True)
+
+
+def shape_of(data: Any) -> tuple[int, int]:
+    return (data.rows, len(data.names)) if isinstance(data, Table) else data.shape
+
+
+def as_weights(sample_weight: Any, data: Any) -> Floats | None:
+    """One weight for each row. In an array of more dimensions, the first one counts the samples."""
+    if sample_weight is None:
+        return None
+    rows = shape_of(data)[0]
+    samples = data.shape[0] if isinstance(data, ArrayTable) else rows
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape not in ((), (samples,)):
+        raise EvenscaleError(f"sample_weight has shape {weights.shape}, but there are {samples} samples.")
+    weights = np.repeat(np.broadcast_to(weights, samples), rows // samples)
+    for row in np.flatnonzero(~(weights >= 0) | np.isinf(weights))[:1]:
+        raise EvenscaleError(
+            f"sample_weight is {weights[row]} in row {row}. A weight must be finite and 0 or more."
+        )
+    if not weights.any():
+        raise EvenscaleError("Sample weights must contain at least one non-zero number.")
+    return weights
+
+
+def require_option(estimator: Any, name: str, *allowed: Any) -> None:
+    if (
+        not isinstance(value := getattr(estimator, name), str | bool | np.bool_ | type | None)
+        or value not in allowed
+    ):
+        raise SettingsError(
+            f"The {name!r} parameter of {type(estimator).__name__} must be one of {allowed}, not {value!r}."
+        )

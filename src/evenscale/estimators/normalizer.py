@@ -1,0 +1,63 @@
+"""The drop-in class that scales rows instead of columns."""
+
+from typing import Any, Self, get_args
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+
+from evenscale.core.columns import Columns
+from evenscale.core.rows import Norm, normalise_rows
+from evenscale.core.sparse import SparseColumns
+from evenscale.estimators.inputs import as_numeric, check_columns, require_option
+from evenscale.tables.arrays import ArrayTable, position_names
+from evenscale.tables.base import Table
+
+
+class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Scales each row to length 1, with the parameters of scikit-learn's class.
+
+    A row of zeros stays as it is. A missing value stays missing, and adds nothing to the length.
+    """
+
+    def __init__(self, norm: Norm = "l2", *, copy: bool = True) -> None:
+        self.norm = norm
+        self.copy = copy
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Only notes the columns: there is nothing to learn."""
+        require_option(self, "norm", *get_args(Norm))
+        require_option(self, "copy", True, False)
+        check_columns(self, X, as_numeric(X), reset=True)
+        return self
+
+    def transform(self, X: Any, copy: bool | None = None) -> Any:
+        require_option(self, "norm", *get_args(Norm))
+        data, copy = as_numeric(X), self.copy if copy is None else copy
+        check_columns(self, X, data, reset=False)
+        if not isinstance(data, Table):
+            matrix = data.tocsr(copy=copy)
+            values = normalise_rows(matrix.data, matrix.shape[0], self.norm, matrix.indptr.astype(np.int64))
+            if values is None:
+                SparseColumns(matrix, position_names(matrix.shape[1])).refuse_infinity()
+            matrix.data = values
+            return matrix
+
+        numbers = data.numbers(data.names)
+        rows = numbers.blocks[0] if len(numbers.blocks) == 1 else np.hstack(numbers.blocks)
+        values = normalise_rows(rows.ravel(), data.rows, self.norm)
+        if values is None:
+            numbers.refuse_infinity()
+        result = np.reshape(values, rows.shape)
+        if isinstance(data, ArrayTable):
+            result = data.rebuild(Columns([result], data.names), {})
+        if copy or type(X) is not np.ndarray or not X.flags.writeable or X.dtype != result.dtype:
+            return result
+        X[...] = result
+        return X
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.requires_fit = False
+        return tags

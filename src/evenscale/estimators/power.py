@@ -1,0 +1,75 @@
+"""The drop-in class for Box-Cox and Yeo-Johnson."""
+
+import warnings
+from typing import Any, Literal
+
+import numpy as np
+from msgspec.structs import replace
+
+from evenscale.core import steps as step
+from evenscale.core.steps import Steps
+from evenscale.core.summary import Summary
+from evenscale.errors import listing
+from evenscale.estimators.base import DropIn
+from evenscale.estimators.inputs import require_option
+from evenscale.kernels.jit import Floats
+from evenscale.methods import BoxCox, YeoJohnson
+from evenscale.tables.wrap import is_sparse
+
+
+class PowerTransformer(DropIn):
+    """Brings each column near to a bell shape, with the parameters and attributes of scikit-learn's class.
+
+    Lambda is the maximum-likelihood value among those that neither collapse nor overflow the column.
+    """
+
+    _editable = ("lambdas_",)
+    _switches = ("copy", "standardize")
+    _strict_inverse = False
+
+    def __init__(
+        self,
+        method: Literal["yeo-johnson", "box-cox"] = "yeo-johnson",
+        *,
+        standardize: bool = True,
+        copy: bool = True,
+    ) -> None:
+        self.method = method
+        self.standardize = standardize
+        self.copy = copy
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Undo `transform`. A value that no input scales to becomes NaN, with a warning."""
+        dense = not is_sparse(X)
+        before = dense and _gaps(np.asarray(X, np.float64))
+        result = super().inverse_transform(X)
+        if dense and len(lost := np.flatnonzero(_gaps(result) > before)):
+            problem = f"Some values in column {listing(lost.tolist())} are beyond what any input scales to, and became NaN."
+            warnings.warn(problem, UserWarning, stacklevel=2)
+        return result
+
+    def _method(self) -> BoxCox | YeoJohnson:
+        require_option(self, "method", "yeo-johnson", "box-cox")
+        return (BoxCox if self.method == "box-cox" else YeoJohnson)(self.standardize)
+
+    def _takes_sparse(self) -> bool:
+        return self.method == "yeo-johnson" and not self.standardize
+
+    def _publish(self, summary: Summary, steps: list[Steps], origins: Floats) -> None:
+        curves = [column[0] if column else None for column in steps]
+        self.lambdas_ = np.array(
+            [curve.exponent if isinstance(curve, step.BoxCox | step.YeoJohnson) else 1.0 for curve in curves]
+        )
+
+    def _steps_from_attributes(self) -> list[Steps]:
+        curve = self._method().curve
+        if not self.standardize:
+            return [(curve(float(exponent)),) for exponent in self.lambdas_]
+        pairs = zip(self._learned.forward.steps, self.lambdas_, strict=True)
+        return [
+            steps and (replace(steps[0], exponent=float(exponent)), *steps[1:]) for steps, exponent in pairs
+        ]
+
+
+def _gaps(values: Any) -> Any:
+    return np.isnan(np.ma.filled(values, np.nan)).sum(axis=tuple(range(values.ndim - 1)))

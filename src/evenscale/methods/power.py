@@ -1,0 +1,110 @@
+"""Power transforms, with the exponent learned and held where the column survives it."""
+
+from math import inf, log, log1p
+from typing import ClassVar
+
+import numpy as np
+
+from evenscale.core import steps as step
+from evenscale.core.distribution import Distribution
+from evenscale.core.numpy_operations import NumpyOperations
+from evenscale.core.steps import Steps
+from evenscale.core.summary import Summary
+from evenscale.kernels.jit import Floats
+from evenscale.methods.base import Method, check_domain
+from evenscale.methods.likelihood import Estimate, estimate
+
+# The curve may flatten by exp(15), which leaves nine digits for the inverse,
+# and may grow by exp(80), which float32 can still hold.
+_FLATTENING, _GROWTH = 15.0, 80.0
+
+
+def _limits(low: float, high: float) -> tuple[float, float]:
+    """The exponents that neither collapse nor overflow values with logarithms from `low` to `high`."""
+    up, down = (1 / high if high > 0 else inf), (-1 / low if low < 0 else inf)
+    return max(-_FLATTENING * up, -_GROWTH * down), min(1 + _FLATTENING * down, max(_GROWTH * up, 1.0))
+
+
+class _PowerTransform(Method, frozen=True):
+    effect: ClassVar[str] = "the power that brings it nearest to a bell shape"
+    curve: ClassVar[type[step.BoxCox | step.YeoJohnson]]
+    standardize: bool = True
+
+    def steps(self, summary: Summary) -> list[Steps]:
+        check_domain(summary, (self.curve(1.0),))
+        moments, constant = summary.moments, summary.moments.constant
+
+        def learn(position: int, column: Distribution) -> Steps:
+            extremes = np.array([moments.minimum[position], moments.maximum[position]])
+            if constant[position]:
+                curve = self.curve(1.0)
+                found = Estimate(1.0, float(curve.forward(extremes, NumpyOperations())[0]), 1.0)
+            else:
+                curve, found = self._fit(column, extremes)
+            if self.standardize:
+                return curve, step.Affine(found.mean, found.deviation)
+            return (self.curve(curve.exponent),)
+
+        return summary.each(learn)
+
+    def _fit(self, column: Distribution, extremes: Floats) -> tuple[step.BoxCox | step.YeoJohnson, Estimate]:
+        raise NotImplementedError
+
+    def _fit_one_sign(
+        self, column: Distribution, extremes: Floats, logarithm: step.AnyStep, log_of_pivot: float
+    ) -> Estimate:
+        def logs_of(values: Floats) -> Floats:
+            return np.asarray(logarithm.forward(values, NumpyOperations()))
+
+        low, high = logs_of(extremes).tolist()
+        least, greatest = _limits(low, high)
+        if not self.standardize:  # The result is then the textbook curve, which has no pivot to protect it.
+            textbook = _limits(low + log_of_pivot, high + log_of_pivot)
+            least, greatest = max(least, textbook[0]), min(greatest, textbook[1])
+        return estimate(column, logs_of, (low, high), (least, greatest), two_sided=False)
+
+
+def _median(column: Distribution) -> float:
+    return float(column.quantiles(np.array([0.5]), "inverted_cdf").values[0])
+
+
+class BoxCox(_PowerTransform, frozen=True, tag="box-cox"):
+    """`(x ** lambda - 1) / lambda` of positive values, then standardised."""
+
+    curve: ClassVar[type[step.BoxCox]] = step.BoxCox
+
+    def _fit(self, column: Distribution, extremes: Floats) -> tuple[step.BoxCox, Estimate]:
+        pivot = _median(column)
+        found = self._fit_one_sign(column, extremes, step.BoxCox(0.0, pivot), log(pivot))
+        return step.BoxCox(found.exponent, pivot), found
+
+
+class YeoJohnson(_PowerTransform, frozen=True, tag="yeo-johnson"):
+    """Box-Cox, extended to zero and negative values, then standardised."""
+
+    curve: ClassVar[type[step.YeoJohnson]] = step.YeoJohnson
+
+    def _fit(self, column: Distribution, extremes: Floats) -> tuple[step.YeoJohnson, Estimate]:
+        if extremes[0] >= 0:
+            pivot = _median(column)
+            found = self._fit_one_sign(column, extremes, step.YeoJohnson(0.0, pivot), log1p(pivot))
+            return step.YeoJohnson(found.exponent, pivot), found
+        if extremes[1] <= 0:
+            return self._fit_mirrored(column, extremes)
+        return self._fit_both_signs(column, extremes)
+
+    def _fit_mirrored(self, column: Distribution, extremes: Floats) -> tuple[step.YeoJohnson, Estimate]:
+        curve, found = self._fit(Distribution(-column.values, column.weights), -extremes[::-1])
+        return step.YeoJohnson(2 - curve.exponent, -curve.pivot), found._replace(mean=-found.mean)
+
+    def _fit_both_signs(self, column: Distribution, extremes: Floats) -> tuple[step.YeoJohnson, Estimate]:
+        def logs_of(values: Floats) -> Floats:
+            return np.copysign(np.log1p(np.abs(values)), values)
+
+        low, high, middle = logs_of(np.append(extremes, _median(column))).tolist()
+        above, below = _limits(0.0, high), _limits(0.0, -low)
+        # Nor may the bulk, if it lies far from zero, flatten the values near zero.
+        least = max(above[0], 2 - below[1], 1 + _FLATTENING / middle if middle < 0 else -inf)
+        greatest = min(above[1], 2 - below[0], 1 + _FLATTENING / middle if middle > 0 else inf)
+        found = estimate(column, logs_of, (low, high), (least, greatest), two_sided=True)
+        return step.YeoJohnson(found.exponent), found

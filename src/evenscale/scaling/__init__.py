@@ -1,0 +1,1 @@
+"""From a table and settings to a plan, and from a plan to a scaled table."""

@@ -1,0 +1,168 @@
+"""Applying a plan to a table, and undoing it."""
+
+import warnings
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from evenscale.core.columns import Columns
+from evenscale.core.numpy_operations import NumpyOperations
+from evenscale.core.plan import ColumnPlan, Plan
+from evenscale.core.runner import KeyedRunner, Runner
+from evenscale.core.steps import Steps
+from evenscale.errors import EvenscaleError, UnseenCategoryWarning, listing, suggestion
+from evenscale.kernels.jit import Array, Floats
+from evenscale.scaling.groups import find_groups, keys_among
+from evenscale.scaling.matching import match_columns, require_columns
+from evenscale.tables.base import Labelled, NewColumn, Table
+from evenscale.tables.encoding import from_floats, is_plain
+
+_UNSEEN = -2
+
+
+class Applier:
+    """Runs one plan. It keeps the runners of its last call in each direction, as tables tend to come alike."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.by_name = {column.name: column for column in plan.columns}
+        self.by_output = {output: column for column in plan.columns for output in column.outputs}
+        self._inputs, self._outputs = (
+            {name: column.kind != "kept" for name, column in known.items()}
+            for known in (self.by_name, self.by_output)
+        )
+        self._runners: dict[bool, tuple[Sequence[str], Runner | KeyedRunner]] = {}
+
+    def transform(self, table: Table) -> Any:
+        match_columns(table, self._inputs, named=self.plan.named)
+        require_columns(table, [name for name, needed in self._inputs.items() if needed])
+        extra = [name for name in table.names if name not in self.by_name]
+        if clashes := [name for name in extra if name in self.by_output]:
+            raise EvenscaleError(
+                f"The table already has {listing(clashes)}, which scaling would make. Rename it."
+            )
+
+        columns = [self.by_name[name] for name in table.names if name in self.by_name]
+        numeric = [column for column in columns if self._is_computed(column, table)]
+        encodings = [column.encoding for column in numeric]
+        numbers = self.run(
+            table.numbers([column.name for column in numeric], encodings, self.plan.missing), table
+        )
+        changes = {
+            column.name: _encoded(column, numbers[position])
+            for position, column in enumerate(numeric)
+            if column.indicators
+        }
+        for column in columns:
+            if column.categories:
+                changes[column.name] = _encoded(column, self._codes(column, table))
+        return table.rebuild(numbers, changes)
+
+    def inverse(self, table: Table) -> Any:
+        match_columns(table, self._outputs, named=self.plan.named)
+        columns = {
+            self.by_output[name].name: self.by_output[name] for name in table.names if name in self.by_output
+        }
+        if not columns:
+            raise EvenscaleError(
+                f"None of these columns was scaled. {suggestion(''.join(table.names[:1]), self.by_output)}"
+            )
+        plain = [
+            column.name
+            for column in columns.values()
+            if not column.indicators and self._is_computed(column, table)
+        ]
+        numbers = self.run(table.numbers(plain), table, inverse=True)
+
+        changes: dict[str, dict[str, NewColumn]] = {}
+        for position, name in enumerate(plain):
+            if not is_plain(columns[name].encoding):
+                changes[name] = {name: from_floats(name, numbers[position], columns[name].encoding)}
+        for column in columns.values():
+            if column.indicators or column.categories:
+                require_columns(table, column.outputs)
+                if column.indicators and column.name in table.positions:
+                    raise EvenscaleError(
+                        f"The table has both {column.name!r} and its 0/1 columns. Drop one or the other."
+                    )
+                changes |= {output: {} for output in column.outputs}
+                changes[min(column.outputs, key=table.positions.__getitem__)] = {
+                    column.name: self._decoded(column, table)
+                }
+        return table.rebuild(numbers, changes)
+
+    def run(self, numbers: Columns, table: Table, *, inverse: bool = False) -> Columns:
+        """Put numeric columns through their steps. The table supplies the groups."""
+        if not numbers.names:
+            return numbers
+        names, runner = self._runners.get(inverse, ((), None))
+        if runner is None or names != numbers.names:
+            runner = self._runner([self.by_name[name] for name in numbers.names], inverse)
+            self._runners[inverse] = (numbers.names, runner)
+        if isinstance(runner, Runner):
+            return runner.run(numbers)
+        require_columns(table, self.plan.by)
+        return runner.run(numbers, keys_among(find_groups(table, self.plan.by), self.plan.groups))
+
+    def _runner(self, columns: list[ColumnPlan], inverse: bool) -> Runner | KeyedRunner:
+        overall = [column.steps for column in columns]
+        if not any(column.group_steps for column in columns):
+            return Runner(overall, inverse=inverse)
+        for_groups = zip(*(_steps_by_group(column, len(self.plan.groups)) for column in columns), strict=True)
+        return KeyedRunner(
+            Runner([*chain.from_iterable(for_groups), *overall], inverse=inverse), len(columns)
+        )
+
+    def _is_computed(self, column: ColumnPlan, table: Table) -> bool:
+        if column.kind not in ("number", "flag"):
+            return False
+        # Floats without steps go along too: that checks them for infinity, and keeps a matrix in one piece.
+        column_type = table.type_of(column.name)
+        return (
+            column.changes or column_type == "float" or (bool(self.plan.missing) and column_type == "integer")
+        )
+
+    def _codes(self, column: ColumnPlan, table: Table) -> Floats:
+        labelled = table.labelled(column.name).without(self.plan.missing)
+        known = {category: code for code, category in enumerate(column.categories)}
+        codes = labelled.recoded(known, _UNSEEN)
+        if unseen := sorted((label for label in labelled.labels if label not in known), key=str):
+            warnings.warn(
+                f"Column {column.name!r} has {listing(unseen)} in {np.count_nonzero(codes == _UNSEEN)} of {table.rows} "
+                "rows, which the training rows did not have. Those rows are encoded as all zeros.",
+                UnseenCategoryWarning,
+                stacklevel=4,
+            )
+        floats = np.where(codes == -1, np.nan, codes)
+        for step in column.steps:
+            floats = step.forward(floats, NumpyOperations())
+        return floats
+
+    def _decoded(self, column: ColumnPlan, table: Table) -> NewColumn:
+        outputs = table.numbers(column.outputs)
+        outputs.refuse_infinity()
+        scores = np.array([outputs[position] for position in range(len(column.outputs))])
+        if column.indicators:  # The highest score wins, so that a model's probabilities can be decoded too.
+            codes = np.where(scores.max(axis=0) > 0, scores.argmax(axis=0), -1)
+        else:
+            codes = np.where(np.isnan(scores[0]), -1, (scores[0] >= 0.5) * (len(column.categories) - 1))
+        if column.categories:
+            return Labelled(np.where(codes < len(column.categories), codes, -1), column.categories)
+        bins = Columns([np.where(codes < 0, np.nan, codes)[:, None]], [column.name])
+        values = self.run(bins, table, inverse=True)[0]
+        return values if is_plain(column.encoding) else from_floats(column.name, values, column.encoding)
+
+
+def _steps_by_group(column: ColumnPlan, groups: int) -> list[Steps]:
+    return [column.steps if steps is None else steps for steps in column.group_steps] or [
+        column.steps
+    ] * groups
+
+
+def _encoded(column: ColumnPlan, codes: Array) -> dict[str, NewColumn]:
+    if not column.indicators:
+        return {column.name: np.maximum(codes, 0)}
+    gaps = codes * 0
+    return {name: (codes == code) + gaps for code, name in enumerate(column.indicators)}

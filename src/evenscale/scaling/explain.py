@@ -1,0 +1,102 @@
+"""A plan in words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+
+from evenscale.core.plan import ColumnPlan, Plan
+from evenscale.errors import listing
+
+HEADINGS = ("column", "kind", "method", "parameters", "reason")
+
+
+class ColumnExplanation(NamedTuple):
+    """`parameters` has the steps with all their numbers, and any categories, origin and groups."""
+
+    column: str
+    kind: str
+    method: str
+    parameters: dict[str, Any]
+    reason: str
+
+    def cells(self) -> tuple[str, ...]:
+        """The row as short text."""
+        parts = [_short_step(step) for step in self.parameters.get("steps", ())]
+        if "categories" in self.parameters:
+            parts.insert(0, listing(self.parameters["categories"], 4))
+        if "origin" in self.parameters:
+            parts.insert(0, f"from {self.parameters['origin']}")
+        if "groups" in self.parameters:
+            parts.append(f"{len(self.parameters['groups'])} groups have their own")
+        return (
+            printable(self.column),
+            self.kind,
+            printable(self.method),
+            "; ".join(parts),
+            printable(self.reason),
+        )
+
+
+class Explanation(Mapping[str, ColumnExplanation]):
+    """What was decided for each column, by name. It prints as a table."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._rows = {
+            column.name: ColumnExplanation(
+                column.name, column.kind, column.method, _parameters(column, plan), column.reason
+            )
+            for column in plan.columns
+        }
+
+    def __getitem__(self, name: str) -> ColumnExplanation:
+        return self._rows[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """Plain data, ready for JSON or a data frame."""
+        return [row._asdict() for row in self.values()]
+
+    def __repr__(self) -> str:
+        rows = [HEADINGS, *(row.cells() for row in self.values())]
+        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name cannot steer the terminal."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    )
+
+
+def _parameters(column: ColumnPlan, plan: Plan) -> dict[str, Any]:
+    own = zip(plan.groups, column.group_steps, strict=False)
+    parameters = {
+        "categories": column.categories,
+        "origin": column.encoding.origin,
+        "steps": column.steps,
+        "groups": [{"group": group, "steps": steps} for group, steps in own if steps is not None],
+    }
+    return dict(msgspec.to_builtins({key: value for key, value in parameters.items() if value}))
+
+
+def _short_step(step: dict[str, Any]) -> str:
+    def short(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return (
+                f"[{', '.join(map(short, value))}]"
+                if len(value) <= 6
+                else f"[{short(value[0])} ... {short(value[-1])}]"
+            )
+        return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+    numbers = " ".join(f"{key}={short(value)}" for key, value in step.items() if key != "step")
+    return numbers if step["step"] == "affine" else f"{step['step']} {numbers}".rstrip()

@@ -1,0 +1,70 @@
+"""Learning a plan from the training rows."""
+
+from itertools import count
+
+import numpy as np
+from msgspec.structs import replace
+
+from evenscale.core.plan import ColumnPlan, Label, Plan
+from evenscale.core.steps import Fill
+from evenscale.errors import EvenscaleError
+from evenscale.scaling.groups import find_groups, keys_among, label_order, sort_groups
+from evenscale.scaling.numbers import NumberLearner
+from evenscale.scaling.roles import Role, assign_roles
+from evenscale.scaling.settings import Settings, find_column
+from evenscale.tables.base import Labelled, Table
+
+
+def learn(table: Table, settings: Settings) -> Plan:
+    if not table.rows or not table.names:
+        raise EvenscaleError(
+            f"There is nothing to learn from {table.rows} rows of {len(table.names)} columns."
+        )
+    roles = assign_roles(table, settings)
+    by = tuple(find_column(table, key) for key in settings.by)
+    groups, keys = (), None
+    if by:
+        found = find_groups(table, by)
+        groups = sort_groups(found[1])
+        keys = keys_among(found, groups)
+
+    numeric = {name: role for name, role in roles.items() if role.kind == "number"}
+    numbers = NumberLearner(table, numeric, settings, keys).learn() if numeric else {}
+    columns = [numbers.get(name) or _plan_other(name, role, settings) for name, role in roles.items()]
+    return Plan(table.rows, table.named, _with_distinct_indicators(columns), by, groups, settings.missing)
+
+
+def _plan_other(name: str, role: Role, settings: Settings) -> ColumnPlan:
+    if role.labelled is None:
+        return ColumnPlan(name, role.kind, "none", role.reason)
+    categories = tuple(sorted(role.labelled.labels, key=label_order))
+    steps = () if settings.impute is None else (Fill(_most_frequent(role.labelled, categories)),)
+    if len(categories) > 2:
+        indicators = tuple(f"{name}_{category}" for category in categories)
+        reason = f"{len(categories)} values: one 0/1 column for each"
+        return ColumnPlan(
+            name, "category", "onehot", reason, categories=categories, steps=steps, indicators=indicators
+        )
+    reason = " and ".join(f"{category!r} becomes {code}" for code, category in enumerate(categories))
+    return ColumnPlan(name, "category", "binary", reason, categories=categories, steps=steps)
+
+
+def _most_frequent(labelled: Labelled, categories: tuple[Label, ...]) -> float:
+    codes = labelled.recoded({category: code for code, category in enumerate(categories)}, -1)
+    return float(np.bincount(codes[codes >= 0]).argmax())
+
+
+def _with_distinct_indicators(columns: list[ColumnPlan]) -> tuple[ColumnPlan, ...]:
+    """Number an indicator whose name is taken, as `size_large` is if the table has such a column too."""
+    taken = {column.name for column in columns}
+
+    def distinct(name: str) -> str:
+        if name in taken:
+            name = next(numbered for number in count(2) if (numbered := f"{name}_{number}") not in taken)
+        taken.add(name)
+        return name
+
+    return tuple(
+        replace(column, indicators=tuple(map(distinct, column.indicators))) if column.indicators else column
+        for column in columns
+    )

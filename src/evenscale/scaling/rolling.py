@@ -1,0 +1,104 @@
+"""Scaling a time series by its own past, and remembering enough of that past to carry on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import frexp, ldexp
+from typing import Literal
+
+import numpy as np
+
+from evenscale.core.columns import Columns
+from evenscale.core.keys import Keys
+from evenscale.core.moments import Moments
+from evenscale.kernels.jit import Floats, Integers, frozen
+from evenscale.kernels.threads import spread
+from evenscale.kernels.windows import EMPTY, score_by_moments, score_by_quartiles
+from evenscale.scaling.groups import Group
+
+RollingMethod = Literal["standard", "minmax", "robust"]
+
+# Robust windows are ranked in stretches of about this many rows, so that their tree stays in the cache.
+_STRETCH = 1 << 12
+
+
+@dataclass(frozen=True)
+class Past:
+    """What later windows need of earlier rows: the latest rows of each group, or running tallies."""
+
+    groups: Sequence[Group]
+    codes: Integers  # Each kept row's group.
+    values: Floats  # (columns, kept rows)
+    tallies: Floats  # (columns, groups, 6)
+    densities: Floats  # For each column, the factor on the distances in its tallies.
+
+    @classmethod
+    def nothing(cls, columns: int) -> "Past":
+        return cls(
+            [], np.empty(0, np.int64), np.empty((columns, 0)), np.empty((columns, 0, 6)), np.zeros(columns)
+        )
+
+
+@dataclass(frozen=True)
+class Window:
+    """The last `size` rows, or with size 0 all so far. One with fewer than `least` values gives no result."""
+
+    method: RollingMethod
+    size: int
+    least: int
+
+    def slide(
+        self, columns: Columns, codes: Integers, groups: Sequence[Group], past: Past
+    ) -> tuple[Columns, Past]:
+        """Score rows that follow `past`. `groups` begins with the past's own, and `codes` point into it."""
+        keys = Keys(np.concatenate([past.codes, codes]), len(groups))
+        order = keys.order if len(groups) > 1 else slice(None)
+        kept = self._kept_rows(keys)
+        densities, tallies = self._carried(columns, len(groups), past)
+
+        def score(task: tuple[int, Floats]) -> tuple[Floats, Floats]:
+            position, values = task
+            if len(past.codes):
+                values = np.concatenate([past.values[position], values])
+            scores = self._score(frozen(values[order]), keys.ends, densities[position], tallies[position])
+            if len(groups) > 1:
+                scores[order] = scores.copy()
+            return scores[len(past.codes) :].astype(columns[position].dtype, copy=False), values[kept]
+
+        tasks = list(enumerate(columns.contiguous(range(len(columns.names)))))
+        scores, remembered = zip(*spread(score, tasks, columns.size), strict=True)
+        scaled = Columns([column[:, None] for column in scores], columns.names)
+        return scaled, Past(groups, keys.codes[kept], np.array(remembered), tallies, densities)
+
+    def _kept_rows(self, keys: Keys) -> Integers:
+        depth = self.size - 1 if self.size else len(keys.codes) if self.method == "robust" else 0
+        places = np.concatenate(
+            [np.arange(max(start, stop - depth), stop) for start, stop in pairwise(keys.ends)]
+        )
+        return keys.order[places] if keys.count > 1 else places
+
+    def _carried(self, columns: Columns, groups: int, past: Past) -> tuple[Floats, Floats]:
+        """The past's tallies, with empty ones for new groups."""
+        moments = Moments.of(columns)
+        sizes = np.where(moments.count > 0, moments.magnitude, 0.0)
+        # Fixed by the first rows that have any size; being a power of two, it changes no digit of a result.
+        own = np.array([ldexp(1.0, -max(frexp(size)[1], -1000)) if size else 0.0 for size in sizes.tolist()])
+        fresh = np.broadcast_to(EMPTY, (len(sizes), groups - len(past.groups), 6))
+        return np.where(past.densities > 0, past.densities, own), np.concatenate(
+            [past.tallies, fresh], axis=1
+        )
+
+    def _score(self, values: Floats, ends: Integers, density: float, tallies: Floats) -> Floats:
+        scores = np.empty(len(values))
+        if self.method != "robust":
+            standard = self.method == "standard"
+            score_by_moments(values, ends, self.size, self.least, standard, density or 1.0, tallies, scores)
+            return scores
+        for first, stop in pairwise(ends.tolist()):
+            step = max(3 * self.size, _STRETCH) if self.size else max(stop - first, 1)
+            for start in range(first, stop, step):
+                lead, end = min(self.size, start - first), min(start + step, stop)
+                stretch, out = values[start - lead : end], np.empty(end - start + lead)
+                score_by_quartiles(stretch, np.argsort(stretch), self.size, self.least, out)
+                scores[start:end] = out[lead:]
+        return scores

@@ -1,0 +1,1 @@
+"""Arrays and data frames behind one interface, in and out."""

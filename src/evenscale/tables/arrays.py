@@ -1,0 +1,114 @@
+"""NumPy arrays of any number of dimensions, features last."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from evenscale.core.columns import Columns
+from evenscale.core.plan import Encoding
+from evenscale.errors import EvenscaleError
+from evenscale.kernels.jit import Array
+from evenscale.tables.base import Changes, ColumnType, Labelled, NewColumn, Table, as_label
+from evenscale.tables.encoding import FLOAT, INTEGER, LARGE_INTEGER, Times, in_width
+
+_TYPES: dict[str, ColumnType] = {
+    "f": "float", "i": "integer", "u": "integer", "b": "boolean", "M": "time", "m": "time", "U": "text", "T": "text",
+}  # fmt: skip
+
+
+@lru_cache(maxsize=8)
+def position_names(count: int) -> tuple[str, ...]:
+    return tuple(f"x{position}" for position in range(count))
+
+
+class ArrayTable(Table):
+    """A one-dimensional array is one column."""
+
+    def __init__(self, array: Array) -> None:
+        if array.ndim == 0 or array.dtype.kind not in (*_TYPES, "O"):
+            raise EvenscaleError(
+                f"Expected a table or an array of real numbers, not {array.ndim} dimensions of {array.dtype}."
+            )
+        self.shape = array.shape
+        self.matrix = (
+            array[:, None] if array.ndim == 1 else array.reshape(prod(array.shape[:-1]), array.shape[-1])
+        )
+        super().__init__(position_names(self.matrix.shape[1]), len(self.matrix), named=False)
+
+    def type_of(self, name: str) -> ColumnType:
+        if self.matrix.dtype.kind != "O":
+            return _TYPES[self.matrix.dtype.kind]
+        return (
+            "text" if any(isinstance(cell, str) for cell in self.matrix[:, self.positions[name]]) else "float"
+        )
+
+    def values(self, name: str) -> Array:
+        column = self.matrix[:, self.positions[name]]
+        if column.dtype.kind in "mM":
+            return np.ma.filled(column, column.dtype.type("NaT", "s"))
+        return column.astype(np.float64) if column.dtype.kind == "O" else column
+
+    def labelled(self, name: str, rows: int | None = None) -> Labelled:
+        column = self.matrix[:rows, self.positions[name]]
+        cells = np.ma.getdata(column)
+        present = (cells == cells) & ~np.ma.getmaskarray(column)
+        codes = np.full(len(cells), -1)
+        if cells.dtype.kind != "O":
+            labels, codes[present] = np.unique(cells[present], return_inverse=True)
+            return Labelled(codes, list(map(as_label, labels)))
+        seen: dict[Any, int] = {}
+        codes[present] = [-1 if cell is None else seen.setdefault(cell, len(seen)) for cell in cells[present]]
+        return Labelled(codes, list(map(as_label, seen)))
+
+    def encodings(self, names: Sequence[str], *, shiftable: bool) -> list[Encoding]:
+        matrix = np.ma.getdata(self.matrix)
+        if matrix.dtype.kind in "fb":
+            return [FLOAT] * len(names)
+        if matrix.dtype.kind in "iu" and max(-int(matrix.min()), int(matrix.max())) <= LARGE_INTEGER:
+            return [INTEGER] * len(names)
+        return super().encodings(names, shiftable=shiftable)
+
+    def block(self, names: Sequence[str]) -> Array | None:
+        if self.matrix.dtype.kind not in "fiub":
+            return None
+        return (
+            self.matrix
+            if names == self.names
+            else self.matrix.take([self.positions[name] for name in names], 1)
+        )
+
+    def rebuild(self, numbers: Columns, changes: Changes) -> Array:
+        if not changes and len(numbers.blocks) == 1 and numbers.names == self.names:
+            matrix = numbers.blocks[0]
+        else:
+            columns = [
+                self.matrix[:, position] if values is None else self._plain(values)
+                for position, _, values in self.outputs(numbers, changes)
+            ]
+            if len({column.dtype.kind in "fiub" for column in columns}) > 1:
+                columns = [column.astype(object) for column in columns]
+            matrix = np.array([_filled(column) for column in columns]).T
+        if matrix.dtype.kind == "f":
+            matrix = in_width(position_names(matrix.shape[1]), matrix, self.matrix.dtype)
+            if isinstance(self.matrix, np.ma.MaskedArray):
+                matrix = np.ma.array(matrix, mask=np.isnan(matrix))
+        if len(self.shape) == 1:
+            return matrix[:, 0] if matrix.shape[1] == 1 else matrix
+        return matrix.reshape(*self.shape[:-1], matrix.shape[1])
+
+    def _plain(self, values: NewColumn) -> Array:
+        if isinstance(values, Times):
+            return values.values
+        if isinstance(values, Labelled):
+            text = any(isinstance(label, str) for label in values.labels)
+            return np.array([*values.labels, None], object if text else np.float64)[values.codes]
+        if self.matrix.dtype == np.float32 and values.dtype.kind == "f":
+            return values.astype(np.float32, copy=False)
+        return values
+
+
+def _filled(column: Array) -> Array:
+    return np.where(np.ma.getmask(column), np.nan, column) if np.ma.is_masked(column) else column

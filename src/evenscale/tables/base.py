@@ -1,0 +1,150 @@
+"""What scaling needs from a container of columns."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from evenscale.core.columns import Columns
+from evenscale.core.plan import Encoding, Label
+from evenscale.errors import EvenscaleError, listing
+from evenscale.kernels.jit import Array, Integers
+from evenscale.tables.encoding import FLOAT, Times, as_floats, encoding_of, is_plain
+
+# A "category" is declared as one by its type, while "text" may be anything.
+ColumnType = Literal["float", "integer", "boolean", "time", "text", "category", "other"]
+
+
+class Labelled(NamedTuple):
+    """For each row, a position in `labels`, or -1 if the value is missing."""
+
+    codes: Integers
+    labels: Sequence[Label]
+
+    def recoded(self, positions: Mapping[Label, int], unknown: int) -> Integers:
+        return np.array([*(positions.get(label, unknown) for label in self.labels), -1])[self.codes]
+
+    def without(self, missing: Sequence[Label]) -> "Labelled":
+        kept = [label for label in self.labels if label not in missing]
+        if len(kept) == len(self.labels):
+            return self
+        return Labelled(self.recoded({label: code for code, label in enumerate(kept)}, -1), kept)
+
+
+NewColumn = Array | Labelled | Times
+# For some of a table's columns, the named columns (perhaps none) that take their place.
+Changes = Mapping[str, Mapping[str, NewColumn]]
+
+
+def as_label(value: Any) -> Label:
+    if isinstance(value, np.generic) and not isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.item()
+    if isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value)):
+        return value
+    return str(value)
+
+
+class Table(ABC):
+    """`named` is false if the container has no column names of its own."""
+
+    def __init__(self, names: Sequence[str], rows: int, *, named: bool) -> None:
+        self.rows = rows
+        self.named = named
+        self.rename(names)
+        if len(self.positions) < len(names):
+            repeated = [name for name, count in Counter(names).items() if count > 1]
+            raise EvenscaleError(
+                f"More than one column is called {listing(repeated)}. Give each its own name."
+            )
+
+    def rename(self, names: Sequence[str]) -> None:
+        """Know the columns by other names. What comes out keeps the container's own."""
+        self.names = list(names)
+        self.positions = {name: position for position, name in enumerate(names)}
+
+    @abstractmethod
+    def type_of(self, name: str) -> ColumnType: ...
+
+    @abstractmethod
+    def values(self, name: str) -> Array:
+        """A column that is not text: floats with NaN, whole numbers (masked where missing), or NumPy times."""
+
+    @abstractmethod
+    def labelled(self, name: str, rows: int | None = None) -> Labelled:
+        """Any column, or its first rows, as codes for its distinct values."""
+
+    @abstractmethod
+    def rebuild(self, numbers: Columns, changes: Changes) -> Any:
+        """A container like this one, with `numbers` in place of the columns of their names, and then `changes`."""
+
+    def time_zone(self, name: str) -> str | None:
+        return None
+
+    def block(self, names: Sequence[str]) -> Array | None:
+        """The columns as one matrix, if the container can give that cheaply."""
+        return None
+
+    def encodings(self, names: Sequence[str], *, shiftable: bool) -> list[Encoding]:
+        """How these columns will become floats. `shiftable` allows an origin, as in `encoding_of`."""
+        return [
+            encoding_of(self.values(name), shiftable=shiftable, time_zone=self.time_zone(name))
+            if self.type_of(name) in ("integer", "time")
+            else FLOAT
+            for name in names
+        ]
+
+    def numbers(
+        self, names: Sequence[str], encodings: Sequence[Encoding] = (), missing: Sequence[Label] = ()
+    ) -> Columns:
+        """The columns as floats, with NaN in place of the `missing` codes."""
+        codes = [code for code in missing if not isinstance(code, str)]
+        if names and all(map(is_plain, set(encodings))) and (block := self.block(names)) is not None:
+            return Columns([as_floats(names[0], _masked(block, codes))], names)
+        blocks = []
+        for position, name in enumerate(names):
+            values = _masked(self._numeric_values(name), codes)
+            blocks.append(as_floats(name, values, *encodings[position : position + 1])[:, None])
+        return Columns(blocks, names)
+
+    def outputs(
+        self, numbers: Columns, changes: Changes
+    ) -> Iterator[tuple[int, str | None, NewColumn | None]]:
+        """For each output: its source's position, its name if that is new, and its values if they are."""
+        replaced = {name: position for position, name in enumerate(numbers.names)}
+        for position, name in enumerate(self.names):
+            if name in changes:
+                for new_name, values in changes[name].items():
+                    yield position, None if new_name == name else new_name, values
+            else:
+                yield position, None, numbers[replaced[name]] if name in replaced else None
+
+    def _numeric_values(self, name: str) -> Array:
+        if self.type_of(name) not in ("text", "category", "other"):
+            return self.values(name)
+        labels = self.labelled(name).labels
+        if not labels:  # A column with nothing in it often has no better type than text.
+            return np.full(self.rows, np.nan)
+        example = next((label for label in labels if not is_number(label)), labels[0])
+        raise EvenscaleError(
+            f"Column {name!r} must be numeric, but holds {example!r} as text. Convert it to numbers."
+        )
+
+
+def is_number(label: Label) -> bool:
+    try:
+        float(label)
+    except ValueError:
+        return False
+    return True
+
+
+def _masked(values: Array, codes: Sequence[float]) -> Array:
+    if not codes or values.dtype.kind not in "fiu":
+        return values
+    hidden = np.ma.getmaskarray(values).copy(order="K")
+    with np.errstate(over="ignore"):
+        for code in codes:  # One by one, so that a code is rounded to the column's own width.
+            hidden |= np.ma.getdata(values) == code
+    return np.ma.array(np.ma.getdata(values), mask=hidden)
