@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Tile(NamedTuple):
 
 
 class Columns:
-    """Named columns in one or more (rows, columns) blocks of float32 or float64, in either layout."""
+    """Named columns of float32 or float64: one (rows, columns) block in either layout, or a block for each."""
 
     def __init__(self, blocks: Sequence[Array], names: Sequence[str]) -> None:
         self.blocks = blocks
@@ -58,8 +58,17 @@ class Columns:
         block, column = self._places[position]
         return self.blocks[block][:, column]
 
-    def empty_like(self) -> "Columns":
-        return Columns([np.empty_like(block) for block in self.blocks], self.names)
+    def empty_like(self, order: Literal["K", "F"] = "K") -> "Columns":
+        dtypes = {block.dtype for block in self.blocks}
+        if len(self.blocks) > 1 and len(dtypes) == 1:  # One large allocation faults in faster than many.
+            return self.over(np.empty((self.rows, len(self.names)), dtypes.pop(), "F"))
+        return Columns([np.empty_like(block, order=order) for block in self.blocks], self.names)
+
+    def over(self, matrix: Array) -> "Columns":
+        """Single columns like these, as views of a column-major matrix."""
+        return Columns(
+            [matrix[:, position : position + 1] for position in range(len(self.names))], self.names
+        )
 
     def take_rows(self, rows: Array) -> "Columns":
         return Columns([np.take(block, rows, axis=0) for block in self.blocks], self.names)

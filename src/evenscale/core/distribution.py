@@ -110,7 +110,7 @@ class Distribution:
         if len(self.values) < _SORTED_WHOLE_BELOW:
             return np.sort(self.values)[ranks]
         ranks, places = np.unique(ranks, return_inverse=True)
-        kept = np.empty(len(self.values) + 1)
+        kept = np.empty(len(self.values))
         cells = min(1024 * len(ranks), len(self.values) // 8, 1 << 16)
         kept = kept[: shortlist(self.values, frozen(self.sample()), ranks, cells, kept)]
         kept.sort()

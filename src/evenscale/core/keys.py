@@ -16,6 +16,10 @@ class Keys:
     count: int
 
     @cached_property
+    def sizes(self) -> Integers:
+        return np.bincount(self.codes, minlength=self.count)
+
+    @cached_property
     def order(self) -> Integers:
         """Row positions, sorted by key and then by position."""
         # NumPy's stable sort is a radix sort for 16-bit integers.
@@ -24,7 +28,7 @@ class Keys:
     @cached_property
     def ends(self) -> Integers:
         """Key `k` has the rows `order[ends[k] : ends[k + 1]]`."""
-        return np.concatenate([[0], np.cumsum(np.bincount(self.codes, minlength=self.count))])
+        return np.concatenate([[0], np.cumsum(self.sizes)])
 
     @cached_property
     def rows(self) -> list[Integers]:

@@ -7,8 +7,20 @@ from typing import Self
 import numpy as np
 
 from evenscale.core.columns import Columns, Tile
-from evenscale.kernels.jit import Array, Floats, Integers, frozen
-from evenscale.kernels.sums import HIGHEST, LOWEST, SQUARES, SUM, WEIGHT, sum_by_key, sum_tile
+from evenscale.core.keys import Keys
+from evenscale.kernels.jit import Array, Floats, frozen
+from evenscale.kernels.sums import (
+    ANCHOR,
+    COUNT,
+    HIGHEST,
+    LOWEST,
+    SQUARES,
+    SUM,
+    UNIT,
+    WEIGHT,
+    sum_by_key,
+    sum_tile,
+)
 from evenscale.kernels.threads import spread
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -53,7 +65,8 @@ class Moments:
         return within_rounding(self.minimum, self.maximum)
 
     def __getitem__(self, positions: Array | list[int]) -> "Moments":
-        return Moments(*(field[positions] for field in vars(self).values()))
+        chosen = np.asarray(positions, np.intp)
+        return Moments(*(field[chosen] for field in vars(self).values()))
 
     def merge(self, other: "Moments") -> "Moments":
         """The moments of both sets of rows together."""
@@ -80,18 +93,18 @@ class Moments:
             columns.refuse_infinity()
         redo = np.flatnonzero(_unsettled(totals)) if weights is None else np.arange(len(columns.names))
         if len(redo):
-            one_key = np.zeros(columns.rows, np.int64)
+            one_key = Keys(np.zeros(columns.rows, np.int64), 1)
 
             def carefully(position: int) -> None:
-                totals[:, position] = _sum_keys(columns.contiguous([position])[0], one_key, 1, weights)[:, 0]
+                totals[:, position] = _sum_keys(columns.contiguous([position])[0], one_key, weights)[:, 0]
 
             spread(carefully, redo.tolist(), columns.rows * len(redo))
         return cls._from_totals(totals)
 
     @classmethod
-    def by_key(cls, values: Floats, keys: Integers, key_count: int, weights: Floats | None = None) -> Self:
-        """One entry for each key from 0 to `key_count - 1`."""
-        return cls._from_totals(_sum_keys(values, keys, key_count, weights))
+    def by_key(cls, values: Floats, keys: Keys, weights: Floats | None = None) -> Self:
+        """One entry for each key."""
+        return cls._from_totals(_sum_keys(values, keys, weights))
 
     @classmethod
     def side_by_side(cls, parts: Sequence["Moments"]) -> Self:
@@ -137,15 +150,28 @@ def _sum_tiles(columns: Columns) -> Floats:
 
 
 def _unsettled(totals: Floats) -> Array:
-    """Where the squares overflowed, vanished, or lost two digits to an anchor far from the mean."""
+    """Where the squares overflowed, vanished, or lost three digits to an anchor far from the mean."""
     with np.errstate(all="ignore"):
         squares = totals[SQUARES]
-        sound = (squares > 1e-280) & (squares < 1e280) & (totals[SUM] ** 2 < 0.99 * squares * totals[WEIGHT])
+        sound = (squares > 1e-280) & (squares < 1e280) & (totals[SUM] ** 2 < 0.999 * squares * totals[WEIGHT])
     unsettled: Array = (totals[HIGHEST] > totals[LOWEST]) & ~sound
     return unsettled
 
 
-def _sum_keys(values: Floats, keys: Integers, key_count: int, weights: Floats | None) -> Floats:
-    totals = np.empty((key_count, 8))
-    sum_by_key(frozen(values), frozen(keys), NO_WEIGHTS if weights is None else frozen(weights), totals)
-    return totals.T
+def _sum_keys(values: Floats, keys: Keys, weights: Floats | None) -> Floats:
+    """One pass settles most data. Each further one measures from the mean so far, in a unit near the range."""
+    anchor, unit = np.full(keys.count, np.nan), np.ones(keys.count)
+    for _ in range(3):
+        totals = np.zeros((8, keys.count), order="F")
+        totals[ANCHOR], totals[UNIT], totals[LOWEST], totals[HIGHEST] = anchor, unit, np.inf, -np.inf
+        totals[COUNT] = keys.sizes
+        sum_by_key(
+            frozen(values), frozen(keys.codes), NO_WEIGHTS if weights is None else frozen(weights), totals.T
+        )
+        if not _unsettled(totals).any():
+            break
+        with np.errstate(all="ignore"):
+            mean = totals[ANCHOR] + totals[SUM] / totals[WEIGHT] * unit
+            anchor = np.where(np.isfinite(mean), mean, totals[ANCHOR])
+            unit = np.ldexp(0.5, np.frexp(totals[HIGHEST] - totals[LOWEST])[1].clip(-1000, 1000))
+    return totals

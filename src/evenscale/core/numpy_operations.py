@@ -8,6 +8,12 @@ from evenscale.kernels.jit import Array, Floats, frozen
 from evenscale.kernels.normal import normal_quantile
 from evenscale.kernels.ranks import count_edges, level_among
 
+# NumPy gets this many values at a time: few enough to stay in the cache, enough to keep threads off the GIL.
+RUN_ROWS = 40_000
+# glibc hands freed memory back to the system until it has seen one large block freed. Until then,
+# each temporary array faults its pages in anew, which triples the time. The block is never touched.
+np.empty(1 << 24, np.uint8)
+
 # Past this many edges a binary search beats comparing with each.
 _COUNTED_EDGES = 256
 

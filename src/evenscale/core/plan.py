@@ -1,5 +1,6 @@
 """What was learned: for each column, plain numbers and the reason for them."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -41,8 +42,9 @@ class ColumnPlan(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     encoding: Encoding = Encoding()
     categories: tuple[Label, ...] = ()
     steps: Steps = ()
-    # One entry for each of the plan's groups, or none at all. None stands for `steps`.
-    group_steps: tuple[Steps | None, ...] = ()
+    # The positions of the plan's groups that have steps of their own, and those steps.
+    groups: tuple[Count, ...] = ()
+    group_steps: Sequence[Steps] = ()
     indicators: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -81,7 +83,11 @@ class Plan(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
             len(group) != len(self.by) for group in self.groups
         ):
             raise ValueError("the groups do not match `by`")
-        if any(len(column.group_steps) not in (0, len(self.groups)) for column in self.columns):
+        if any(
+            len(column.group_steps) != len(column.groups)
+            or max(column.groups, default=-1) >= len(self.groups)
+            for column in self.columns
+        ):
             raise ValueError("a column's steps do not match the groups")
 
     @property

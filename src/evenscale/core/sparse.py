@@ -7,9 +7,10 @@ import numpy as np
 
 from evenscale.core.columns import Columns
 from evenscale.core.distribution import Distribution
+from evenscale.core.keyed_runner import KeyedRunner, KeyedSteps
 from evenscale.core.keys import Keys
 from evenscale.core.moments import Moments
-from evenscale.core.runner import KeyedRunner, Runner
+from evenscale.core.runner import Runner
 from evenscale.core.summary import Summary
 from evenscale.errors import CellError, infinity_error
 from evenscale.kernels.jit import Array, Floats, Integers
@@ -65,6 +66,9 @@ class SparseColumns:
         """The new stored values."""
         try:
             entries = Columns([np.ascontiguousarray(self.matrix.data)[:, None]], [""])
-            return KeyedRunner(runner, 1).run(entries, self.keys)[0]
+            steps = KeyedSteps((), range(self.keys.count), runner.steps)
+            return KeyedRunner([steps], self.keys.count, inverse=runner.inverse, strict=runner.strict).run(
+                entries, self.keys
+            )[0]
         except CellError as error:
             raise CellError(*self.place(error.row), error.problem) from None

@@ -33,7 +33,12 @@ def _inside_one(y: Value, size: Value, ops: Operations) -> Value:
 
 
 def _stretch(logs: Value, exponent: float, ops: Operations) -> Value:
-    return ops.expm1(logs * exponent) / exponent if exponent else logs
+    """Overwrites `logs`, since a fresh array for each product costs a fifth of the time."""
+    if exponent:
+        logs *= exponent
+        logs = ops.expm1(logs)
+        logs *= 1 / exponent
+    return logs
 
 
 def _unstretch(y: Value, exponent: float, ops: Operations) -> Value:
@@ -44,7 +49,13 @@ def _unstretch(y: Value, exponent: float, ops: Operations) -> Value:
 
 
 class Step(
-    Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, tag_field="step", tag=str.lower
+    Struct,
+    frozen=True,
+    gc=False,
+    omit_defaults=True,
+    forbid_unknown_fields=True,
+    tag_field="step",
+    tag=str.lower,
 ):
     def forward(self, x: Value, ops: Operations) -> Value:
         raise NotImplementedError
@@ -162,7 +173,7 @@ class BoxCox(Step, frozen=True):
 
     def forward(self, x: Value, ops: Operations) -> Value:
         x = ops.refuse(x, x <= 0, f"log and Box-Cox need strictly positive values. {_ANY_SIGN}")
-        return _stretch(ops.log(x if self.pivot == 1 else x / self.pivot), self.exponent, ops)
+        return _stretch(ops.log(x if self.pivot == 1 else x * (1 / self.pivot)), self.exponent, ops)
 
     def inverse(self, y: Value, ops: Operations) -> Value:
         return ops.exp(_unstretch(y, self.exponent, ops)) * self.pivot
@@ -204,10 +215,10 @@ class YeoJohnson(Step, frozen=True):
         return YeoJohnson(2 - self.exponent, -self.pivot)
 
     def _above_zero(self, x: Value, ops: Operations) -> Value:
-        lift = 1 + self.pivot
         # The first form would round tiny values away, and the second those far below a large pivot.
-        logs = ops.log((x + 1) / lift) if self.pivot > 1 else ops.log1p((x - self.pivot) / lift)
-        return _stretch(logs, self.exponent, ops)
+        logarithm, ratio = (ops.log, x + 1) if self.pivot > 1 else (ops.log1p, x - self.pivot)
+        ratio *= 1 / (1 + self.pivot)
+        return _stretch(logarithm(ratio), self.exponent, ops)
 
     def _growth_at_zero(self) -> float:
         return min(max(-self.exponent * log1p(self.pivot), -700.0), 700.0)

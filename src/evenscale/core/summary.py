@@ -55,7 +55,7 @@ class Summary:
                 Distribution.of(values[rows], None if weights is None else weights[rows]) for rows in chosen
             ]
 
-        return cls(names, Moments.by_key(values, keys.codes, keys.count, weights), distributions)
+        return cls(names, Moments.by_key(values, keys, weights), distributions)
 
     def select(self, chosen: Sequence[int]) -> "Summary":
         return Summary(

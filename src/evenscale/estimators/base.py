@@ -63,17 +63,17 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _method(self) -> Method:
         raise NotImplementedError
 
-    def _publish(self, summary: Summary, steps: list[Steps], origins: Floats) -> None:
+    def _publish(self, summary: Summary, steps: Sequence[Steps], origins: Floats) -> None:
         """Set the fitted attributes. Summary and steps are of the values less their `origins`."""
         raise NotImplementedError
 
-    def _steps_from_attributes(self) -> list[Steps]:
+    def _steps_from_attributes(self) -> Sequence[Steps]:
         raise NotImplementedError
 
     def _takes_sparse(self) -> bool:
         return True
 
-    def _steps(self, summary: Summary) -> list[Steps]:
+    def _steps(self, summary: Summary) -> Sequence[Steps]:
         return self._method().learn(summary)
 
     def _summarise(
@@ -176,7 +176,7 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return matrix
 
     def _check_zeros_stay(self, matrix: SparseColumns, runner: Runner) -> None:
-        has_gaps = np.bincount(matrix.keys.codes, minlength=matrix.keys.count) < matrix.matrix.shape[0]
+        has_gaps = matrix.keys.sizes < matrix.matrix.shape[0]
         zeros = np.where(has_gaps, 0.0, np.nan)[None]
         moved = runner.run(Columns([zeros], matrix.names)).blocks[0][0]
         for position in np.flatnonzero(has_gaps & (moved != 0))[:1]:
@@ -196,7 +196,7 @@ def _run_into_matrix(runner: Runner, numbers: Columns) -> Array:
     matrix = np.empty(
         (numbers.rows, len(numbers.names)), np.result_type(*{block.dtype for block in numbers.blocks}), "F"
     )
-    runner.run(numbers, Columns(np.split(matrix, numbers.starts[1:-1], axis=1), numbers.names))
+    runner.run(numbers, numbers.over(matrix))
     return matrix
 
 

@@ -1,6 +1,7 @@
 """The drop-in class for bins."""
 
 import warnings
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Literal
 
@@ -91,7 +92,7 @@ class KBinsDiscretizer(DropIn):
             raise SettingsError(f"n_bins is {self.n_bins!r}. Use whole numbers, 2 or more.")
         return np.broadcast_to(wanted.astype(int), columns)
 
-    def _steps(self, summary: Summary) -> list[Steps]:
+    def _steps(self, summary: Summary) -> Sequence[Steps]:
         summary = subsampled(summary, self.subsample, self.random_state)
         wanted, steps = self._wanted(len(summary.names)), {}
         for count in np.unique(wanted).tolist():
@@ -100,7 +101,7 @@ class KBinsDiscretizer(DropIn):
         # A column that held no value has one bin, as a constant one has.
         return [steps[position] or (Bucket((0.0, 0.0)),) for position in range(len(wanted))]
 
-    def _publish(self, summary: Summary, steps: list[Steps], origins: Floats) -> None:
+    def _publish(self, summary: Summary, steps: Sequence[Steps], origins: Floats) -> None:
         self.bin_edges_ = np.empty(len(steps), object)
         for position, (bucket,) in enumerate(steps):
             assert isinstance(bucket, Bucket)
@@ -112,7 +113,7 @@ class KBinsDiscretizer(DropIn):
             problem = f"Column {listing(fewer)} has too few distinct values for its bins, and gets fewer."
             warnings.warn(problem, UserWarning, stacklevel=4)
 
-    def _steps_from_attributes(self) -> list[Steps]:
+    def _steps_from_attributes(self) -> Sequence[Steps]:
         # scikit-learn allows infinite outer edges, which only the inverse reads.
         return [
             (Bucket(tuple(np.clip(np.array(edges, float), -1e307, 1e307).tolist())),)

@@ -6,22 +6,26 @@ from typing import Any, Self
 import numpy as np
 
 from evenscale.core.distribution import Distribution
+from evenscale.core.lines import Lines
 from evenscale.core.moments import Moments
 from evenscale.core.steps import Affine, Clip, Steps
 from evenscale.core.summary import Summary
 from evenscale.estimators.base import DropIn
 from evenscale.kernels.jit import Floats
+from evenscale.kernels.lines import CENTER, SCALE
 from evenscale.methods import MaxAbs, MinMax, Robust, Standard
 
 
-def _line_parameters(steps: list[Steps]) -> Floats:
+def _line_parameters(steps: Sequence[Steps]) -> Floats:
     """Centres and scales. A column that held no value has NaN for both."""
+    if isinstance(steps, Lines):
+        return steps.table[:, [CENTER, SCALE]].T.copy()
     lines = [column[0] if column else None for column in steps]
     centers = [line.center if isinstance(line, Affine) else np.nan for line in lines]
     return np.array([centers, [line.scale if isinstance(line, Affine) else np.nan for line in lines]])
 
 
-def _lines_from(count: int, *parameters: Any, after: Steps = ()) -> list[Steps]:
+def _lines_from(count: int, *parameters: Any, after: Steps = ()) -> Sequence[Steps]:
     """Steps from attributes in the order of `Affine`'s fields."""
     columns = np.array([np.broadcast_to(parameter, count) for parameter in parameters], np.float64).T
     return [() if np.isnan(line).any() else (Affine(*line.tolist()), *after) for line in columns]
@@ -41,7 +45,7 @@ class _ByMoments(DropIn):
         batch, encodings = self._summarise(X, sample_weight, self._learned.encodings)
         return self._learn(Summary(batch.names, self._moments.merge(batch.moments), _not_kept), encodings)
 
-    def _steps(self, summary: Summary) -> list[Steps]:
+    def _steps(self, summary: Summary) -> Sequence[Steps]:
         steps = super()._steps(summary)
         self._moments: Moments = summary.moments
         return steps
@@ -74,7 +78,7 @@ class StandardScaler(_ByMoments):
     def _takes_sparse(self) -> bool:
         return not self.with_mean
 
-    def _publish(self, summary: Summary, steps: list[Steps], origins: Floats) -> None:
+    def _publish(self, summary: Summary, steps: Sequence[Steps], origins: Floats) -> None:
         moments = summary.moments
         seen = (
             moments.count.astype(np.int64)
@@ -86,7 +90,7 @@ class StandardScaler(_ByMoments):
         self.var_ = _seen(moments.deviation**2, moments) if self.with_std else None
         self.scale_ = _line_parameters(steps)[1] if self.with_std else None
 
-    def _steps_from_attributes(self) -> list[Steps]:
+    def _steps_from_attributes(self) -> Sequence[Steps]:
         center, scale = self.mean_ if self.with_mean else 0.0, self.scale_ if self.with_std else 1.0
         return _lines_from(getattr(self, "n_features_in_", np.broadcast(center, scale).size), center, scale)
 
@@ -117,7 +121,7 @@ class MinMaxScaler(_ByExtremes):
     def _method(self) -> MinMax:
         return MinMax(self.feature_range, self.clip)
 
-    def _publish(self, summary: Summary, steps: list[Steps], origins: Floats) -> None:
+    def _publish(self, summary: Summary, steps: Sequence[Steps], origins: Floats) -> None:
         moments, (low, high) = summary.moments, self.feature_range
         self.data_min_ = _seen(moments.minimum + origins, moments)
         self.data_max_ = _seen(moments.maximum + origins, moments)
@@ -125,7 +129,7 @@ class MinMaxScaler(_ByExtremes):
         self.scale_ = (high - low) / _line_parameters(steps)[1]
         self.min_ = low - self.data_min_ * self.scale_
 
-    def _steps_from_attributes(self) -> list[Steps]:
+    def _steps_from_attributes(self) -> Sequence[Steps]:
         after = (Clip(*map(float, self.feature_range)),) if self.clip else ()
         return _lines_from(len(self.scale_), 0.0, 1.0, self.scale_, self.min_, after=after)
 
@@ -142,11 +146,11 @@ class MaxAbsScaler(_ByExtremes):
     def _method(self) -> MaxAbs:
         return MaxAbs(self.clip)
 
-    def _publish(self, summary: Summary, steps: list[Steps], origins: Floats) -> None:
+    def _publish(self, summary: Summary, steps: Sequence[Steps], origins: Floats) -> None:
         self.max_abs_ = _seen(summary.moments.magnitude, summary.moments)
         self.scale_ = _line_parameters(steps)[1]
 
-    def _steps_from_attributes(self) -> list[Steps]:
+    def _steps_from_attributes(self) -> Sequence[Steps]:
         return _lines_from(len(self.scale_), 0.0, self.scale_, after=(Clip(-1.0, 1.0),) if self.clip else ())
 
 
@@ -180,12 +184,12 @@ class RobustScaler(DropIn):
     def _takes_sparse(self) -> bool:
         return not self.with_centering
 
-    def _publish(self, summary: Summary, steps: list[Steps], origins: Floats) -> None:
+    def _publish(self, summary: Summary, steps: Sequence[Steps], origins: Floats) -> None:
         centers, scales = _line_parameters(steps)
         self.center_ = centers + origins if self.with_centering else None
         self.scale_ = scales if self.with_scaling else None
 
-    def _steps_from_attributes(self) -> list[Steps]:
+    def _steps_from_attributes(self) -> Sequence[Steps]:
         center, scale = (
             self.center_ if self.with_centering else 0.0,
             self.scale_ if self.with_scaling else 1.0,

@@ -1,6 +1,7 @@
 """The drop-in class for Box-Cox and Yeo-Johnson."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -55,13 +56,13 @@ class PowerTransformer(DropIn):
     def _takes_sparse(self) -> bool:
         return self.method == "yeo-johnson" and not self.standardize
 
-    def _publish(self, summary: Summary, steps: list[Steps], origins: Floats) -> None:
+    def _publish(self, summary: Summary, steps: Sequence[Steps], origins: Floats) -> None:
         curves = [column[0] if column else None for column in steps]
         self.lambdas_ = np.array(
             [curve.exponent if isinstance(curve, step.BoxCox | step.YeoJohnson) else 1.0 for curve in curves]
         )
 
-    def _steps_from_attributes(self) -> list[Steps]:
+    def _steps_from_attributes(self) -> Sequence[Steps]:
         curve = self._method().curve
         if not self.standardize:
             return [(curve(float(exponent)),) for exponent in self.lambdas_]

@@ -1,6 +1,7 @@
 """The drop-in class for the quantile methods."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -53,7 +54,7 @@ class QuantileTransformer(DropIn):
         require_option(self, "output_distribution", "uniform", "normal")
         return Quantile(self.output_distribution, self.n_quantiles, clip=True)
 
-    def _steps(self, summary: Summary) -> list[Steps]:
+    def _steps(self, summary: Summary) -> Sequence[Steps]:
         summary = subsampled(summary, self.subsample, self.random_state)
         if self.subsample is not None and self.n_quantiles > self.subsample:
             raise SettingsError(
@@ -76,7 +77,7 @@ class QuantileTransformer(DropIn):
                 problem = "would rank below the zeros of a sparse matrix. Set ignore_implicit_zeros, or pass a dense array."
                 raise CellError(*matrix.place(entry), f"{matrix.matrix.data[entry]} {problem}")
 
-    def _publish(self, summary: Summary, steps: list[Steps], origins: Floats) -> None:
+    def _publish(self, summary: Summary, steps: Sequence[Steps], origins: Floats) -> None:
         self.n_quantiles_ = self.n_quantiles
         self.references_ = np.linspace(0, 1, self.n_quantiles)
         self.quantiles_ = np.full((self.n_quantiles, len(steps)), np.nan)
@@ -85,7 +86,7 @@ class QuantileTransformer(DropIn):
                 self.quantiles_[:, position] = column[0].knots
         self.quantiles_ += origins
 
-    def _steps_from_attributes(self) -> list[Steps]:
+    def _steps_from_attributes(self) -> Sequence[Steps]:
         return [
             () if np.isnan(knots).any() else self._method().through(knots)
             for knots in np.transpose(self.quantiles_)

@@ -10,8 +10,8 @@ from evenscale.core.plan import Encoding
 from evenscale.errors import EvenscaleError, SettingsError
 from evenscale.estimators.output import TableTransformer
 from evenscale.kernels.jit import Array, Integers
-from evenscale.scaling.matching import match_columns, require_columns
 from evenscale.scaling.groups import Group, find_groups, keys_among
+from evenscale.scaling.matching import match_columns, require_columns
 from evenscale.scaling.numbers import NumberLearner
 from evenscale.scaling.roles import assign_roles
 from evenscale.scaling.rolling import Past, RollingMethod, Window

@@ -9,7 +9,7 @@ import numpy as np
 
 from evenscale.kernels.jit import Array, Floats, Integers, kernel
 
-BATCH = 512
+BATCH = 128
 # The middle, the width of the narrowest part, the first raw key, the bits to drop and the last cell.
 Grid = tuple[float, float, int, int, int]
 
@@ -71,8 +71,9 @@ def shortlist(values: Floats, sample: Floats, ranks: Integers, cell_count: int, 
 
     size = 0
     for i in range(len(values)):
-        kept[np.uint64(size)] = values[i]
-        size += wanted[cells[i]]
+        if wanted[cells[i]]:
+            kept[np.uint64(size)] = values[i]
+            size += 1
     return size
 
 
@@ -117,10 +118,18 @@ def level_among(values: Floats, knots: Floats, out: Floats) -> None:
 @kernel
 def count_edges(values: Floats, edges: Floats, out: Floats) -> None:
     """Count the edges at or below each value. For a few edges this beats a search, as it vectorises."""
-    for start in range(0, len(values), BATCH):
-        batch, counts = values[start : start + BATCH], out[start : start + BATCH]
+    padded = np.full(-(-len(edges) // 4) * 4, np.inf)
+    for edge in range(len(edges)):
+        padded[edge] = edges[edge]
+    for start in range(0, len(values), 8 * BATCH):
+        batch, counts = values[start : start + 8 * BATCH], out[start : start + 8 * BATCH]
         for i in range(len(batch)):
-            counts[i] = 0.0 if batch[i] == batch[i] else np.nan
-        for edge in edges:
+            counts[i] = batch[i] * 0.0 + 0.0  # NaN stays NaN.
+        for edge in range(0, len(padded), 4):
+            a, b, c, d = padded[edge], padded[edge + 1], padded[edge + 2], padded[edge + 3]
             for i in range(len(batch)):
-                counts[i] += 1.0 if batch[i] >= edge else 0.0
+                value, count = batch[i], counts[i]
+                count = count + 1 if value >= a else count
+                count = count + 1 if value >= b else count
+                count = count + 1 if value >= c else count
+                counts[i] = count + 1 if value >= d else count

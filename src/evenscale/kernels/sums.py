@@ -4,8 +4,6 @@ Both kernels fill the rows of `totals` named below. Values are summed as distanc
 near their mean, which keeps the digits that a large offset would otherwise cancel.
 """
 
-import math
-
 import numpy as np
 
 from evenscale.kernels.jit import Array, Floats, Integers, kernel
@@ -84,31 +82,35 @@ def _add(tally: Tally, value: float, anchor: float) -> Tally:
 
 @kernel
 def sum_by_key(values: Floats, keys: Integers, weights: Floats, totals: Floats) -> None:
-    """Summarise the values of each key in two passes; `totals` is (keys, 8). Empty `weights` mean ones.
+    """Add each value to the totals of its key, which are (keys, 8). Empty `weights` mean ones.
 
-    Slower than `sum_tile`, but right at any magnitude: distances are taken from the mean and
-    measured in a power of two near the range, so their squares neither overflow nor vanish.
+    Distances are taken from the key's anchor (its first value, if that is NaN) and divided by its unit.
+    The counts start at each key's number of rows, and lose those that are left out.
     """
+    # Rare things stay out of the common path: a new extreme, a missing value, weights, a unit other than 1.
+    plain = len(weights) == 0
     for key in range(len(totals)):
-        for field in range(LOWEST):
-            totals[key, field] = 0.0
-        totals[key, LOWEST], totals[key, HIGHEST] = np.inf, -np.inf
+        plain &= totals[key, UNIT] == 1
     for i in range(len(values)):
-        value, key, weight = values[i], keys[i], weights[i] if len(weights) else 1.0
-        if value == value and weight > 0:
-            totals[key, COUNT] += 1
-            totals[key, WEIGHT] += weight
-            totals[key, ANCHOR] += weight * value
-            totals[key, LOWEST] = min(totals[key, LOWEST], value)
-            totals[key, HIGHEST] = max(totals[key, HIGHEST], value)
-    for key in range(len(totals)):
-        low, high = totals[key, LOWEST], totals[key, HIGHEST]
-        mean = totals[key, ANCHOR] / totals[key, WEIGHT]
-        totals[key, ANCHOR] = mean if low <= mean <= high else low
-        totals[key, UNIT] = math.ldexp(0.5, math.frexp(high - low)[1]) if high > low else 1.0
-    for i in range(len(values)):
-        value, key, weight = values[i], keys[i], weights[i] if len(weights) else 1.0
-        if value == value and weight > 0:
-            distance = (value - totals[key, ANCHOR]) / totals[key, UNIT]
-            totals[key, SUM] += weight * distance
-            totals[key, SQUARES] += weight * distance * distance
+        value, key = values[i], np.uint64(keys[i])
+        if plain and totals[key, LOWEST] <= value <= totals[key, HIGHEST]:
+            distance = value - totals[key, ANCHOR]
+            totals[key, SUM] += distance
+            totals[key, SQUARES] += distance * distance
+            continue
+        weight = weights[i] if len(weights) else 1.0
+        if value != value or weight == 0:
+            totals[key, COUNT] -= 1
+            continue
+        totals[key, LOWEST], totals[key, HIGHEST] = (
+            min(totals[key, LOWEST], value),
+            max(totals[key, HIGHEST], value),
+        )
+        if totals[key, ANCHOR] != totals[key, ANCHOR]:
+            totals[key, ANCHOR] = value
+        distance = (value - totals[key, ANCHOR]) / totals[key, UNIT]
+        totals[key, WEIGHT] += weight
+        totals[key, SUM] += weight * distance
+        totals[key, SQUARES] += weight * distance * distance
+    for key in range(0 if len(weights) else len(totals)):
+        totals[key, WEIGHT] = totals[key, COUNT]

@@ -1,6 +1,6 @@
 """What every method has in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -45,11 +45,11 @@ class Method(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
         }
         return ", ".join(f"{name}={value}" for name, value in options.items()) or self.effect
 
-    def learn(self, summary: Summary) -> list[Steps]:
+    def learn(self, summary: Summary) -> Sequence[Steps]:
         """Each column's steps. One that holds no value gets none."""
         return learn_present(summary, self.steps, ())
 
-    def steps(self, summary: Summary) -> list[Steps]:
+    def steps(self, summary: Summary) -> Sequence[Steps]:
         """The steps of columns that each hold at least one value."""
         raise NotImplementedError
 
@@ -67,13 +67,13 @@ class FixedMethod(Method, frozen=True):
     def fixed_steps(self) -> Steps:
         raise NotImplementedError
 
-    def learn(self, summary: Summary) -> list[Steps]:
+    def learn(self, summary: Summary) -> Sequence[Steps]:
         steps = self.fixed_steps()
         learn_present(summary, lambda present: [check_domain(present, steps)] * len(present.names), ())
         return [steps] * len(summary.names)
 
 
-def learn_present(summary: Summary, rule: Callable[[Summary], list[Any]], absent: Any) -> list[Any]:
+def learn_present(summary: Summary, rule: Callable[[Summary], Sequence[Any]], absent: Any) -> Sequence[Any]:
     """Apply a rule to the columns that hold a value; the others get `absent`."""
     moments = summary.moments
     present = np.flatnonzero(moments.count)

@@ -1,23 +1,34 @@
 """The exponent that makes a column most nearly normal, by maximum likelihood.
 
-Everything happens on logarithms, which are taken once. A long column is first condensed
-to two points for each cell of a histogram, placed so that they keep the cell's mean and variance.
+A long column is first condensed to two points for each cell of a fine histogram, placed so that
+they keep the cell's mean and variance. The likelihood then costs the same for any number of rows.
 """
 
 from collections.abc import Callable
+from functools import cache
+from math import frexp, ldexp, log
 from typing import NamedTuple
 
 import numpy as np
 
 from evenscale.core.distribution import Distribution
 from evenscale.core.moments import NO_WEIGHTS
-from evenscale.kernels.cells import add_to_cells
+from evenscale.kernels.cells import add_to_cells, key_of, mean_and_deviation, values_at
 from evenscale.kernels.jit import Floats
 
-_CELLS = 1024
-_RUN = 1 << 15
-# The exponent times a cell's width. Below this, condensing moves the exponent by under 1e-7.
-_CELL_CURVATURE = 0.02
+_CELLS = 2048
+# The exponent times a cell's width in logarithms. Below this, condensing moves the exponent by under 1e-7.
+_CELL_CURVATURE = 0.03
+
+
+class Problem(NamedTuple):
+    logs_of: Callable[[Floats], Floats]
+    extremes: Floats
+    # The logarithms are those of `|x| + offset`, give or take a constant and the sign.
+    offset: float
+    # From the mean logarithm to the least and greatest exponent allowed.
+    limits: Callable[[float], tuple[float, float]]
+    two_sided: bool = False  # Negative logarithms take Yeo-Johnson's mirror image.
 
 
 class Estimate(NamedTuple):
@@ -28,76 +39,66 @@ class Estimate(NamedTuple):
     deviation: float
 
 
-class _Points:
-    def __init__(self, logs: Floats, weights: Floats, two_sided: bool) -> None:
-        self.shares = weights / weights.sum()
-        self.logs = logs
-        self.mean_log = float((logs * self.shares).sum())
-        self.bend = np.where(logs < 0, 2.0, 0.0) if two_sided else 0.0
-        self.reach = float(logs.max() - logs.min())
-
-    def moments(self, exponents: Floats) -> tuple[Floats, Floats]:
-        growth = (exponents[:, None] - self.bend) * self.logs
-        growth[growth == 0] = 1e-300
-        results = self.logs * (np.expm1(growth) / growth)
-        unit = np.abs(results).max(axis=1)
-        results /= unit[:, None]
-        mean = (results * self.shares).sum(axis=1)
-        results -= mean[:, None]
-        return mean * unit, np.sqrt((results * results * self.shares).sum(axis=1)) * unit
-
-    def slope(self, exponent: float) -> float:
-        """Of the log-likelihood per row. Its root can be found far more exactly than the flat maximum."""
-        nudge = 1e-4 / self.reach
-        below, above = self.moments(np.array([exponent - nudge, exponent + nudge]))[1]
-        return self.mean_log - float(np.log(above / below)) / (2 * nudge)
-
-    def best(self, least: float, greatest: float) -> Estimate:
-        from scipy.optimize import brentq  # Slow to import, and no other method needs it.
-
-        # The likelihood is concave, so its slope has one root at most.
-        if self.slope(least) <= 0:
-            exponent = least
-        elif self.slope(greatest) >= 0:
-            exponent = greatest
-        else:
-            exponent = brentq(self.slope, least, greatest, xtol=1e-10 / self.reach, disp=False)
-        mean, deviation = self.moments(np.array([exponent]))
-        return Estimate(float(exponent), float(mean[0]), float(deviation[0]))
-
-
-def estimate(
-    column: Distribution,
-    logs_of: Callable[[Floats], Floats],
-    log_range: tuple[float, float],
-    limits: tuple[float, float],
-    *,
-    two_sided: bool,
-) -> Estimate:
-    """The best exponent within `limits`. If `two_sided`, negative logarithms take Yeo-Johnson's mirror image."""
-    low, high = log_range
+def estimate(column: Distribution, problem: Problem) -> Estimate:
+    low, high = problem.logs_of(problem.extremes)
     cells = _CELLS
-    while 4 * cells < len(column.values):
-        width = (high - low) / cells
-        found = _Points(*_condense(column, logs_of, low, width, cells), two_sided).best(*limits)
-        if max(abs(found.exponent), abs(2 - found.exponent) * two_sided) * width < _CELL_CURVATURE:
+    while 2 * cells < len(column.values):
+        found = _maximise(*_condense(column, problem, cells), problem)
+        if (abs(found.exponent - 1) + 1) * (high - low) / cells < _CELL_CURVATURE:
             return found
         cells *= 8
-    weights = np.ones(len(column.values)) if column.weights is None else column.weights
-    return _Points(logs_of(column.values), weights, two_sided).best(*limits)
+    return _maximise(
+        column.values, np.ones(len(column.values)) if column.weights is None else column.weights, problem
+    )
 
 
-def _condense(
-    column: Distribution, logs_of: Callable[[Floats], Floats], low: float, width: float, count: int
-) -> tuple[Floats, Floats]:
-    cells = np.zeros((count, 3))
-    for start in range(0, len(column.values), _RUN):
-        run = slice(start, start + _RUN)
-        weights = NO_WEIGHTS if column.weights is None else column.weights[run]
-        add_to_cells(logs_of(column.values[run]), weights, low, width, cells)
+def _maximise(values: Floats, weights: Floats, problem: Problem) -> Estimate:
+    from scipy.optimize import brentq  # Slow to import, and no other method needs it.
+
+    logs, shares = problem.logs_of(values), weights / weights.sum()
+    least_at, greatest_at = logs.argmin(), logs.argmax()
+    mean_log, reach = float((logs * shares).sum()), float(logs[greatest_at] - logs[least_at])
+    bend = np.where(logs < 0, 2.0, 0.0) if problem.two_sided else 0.0
+
+    def moments(exponent: float) -> tuple[float, float]:
+        # The curve is smooth through exponent 0, so a hair beside it will do.
+        exponents = (exponent + 1e-15 / reach if exponent in (0, 2) else exponent) - bend
+        results = np.expm1(logs * exponents)
+        results /= exponents
+        return mean_and_deviation(results, shares, max(abs(results[least_at]), abs(results[greatest_at])))
+
+    @cache
+    def slope(exponent: float) -> float:
+        """Of the log-likelihood per row. Its root can be found far more exactly than the flat maximum."""
+        nudge = 1e-4 / reach
+        return mean_log - log(moments(exponent + nudge)[1] / moments(exponent - nudge)[1]) / (2 * nudge)
+
+    # The likelihood is concave, so its slope has one root at most.
+    least, greatest = problem.limits(mean_log)
+    if slope(least) <= 0:
+        exponent = least
+    elif slope(greatest) >= 0:
+        exponent = greatest
+    else:
+        exponent = float(brentq(slope, least, greatest, xtol=1e-10 / reach, disp=False))
+    return Estimate(exponent, *moments(exponent))
+
+
+def _condense(column: Distribution, problem: Problem, most: int) -> tuple[Floats, Floats]:
+    # Beside a smaller offset, values far below the offset keep their digits. A power of two keeps cells straight.
+    offset = min(problem.offset, ldexp(1.0, frexp(np.abs(problem.extremes).max())[1]))
+    low, high = (key_of(value, offset) for value in problem.extremes)
+    shift = min(((high - low) // most).bit_length(), 52)
+    first = low >> shift
+    cells = np.zeros(((high >> shift) - first + 1, 3))
+    add_to_cells(
+        column.values, NO_WEIGHTS if column.weights is None else column.weights, offset, shift, first, cells
+    )
+
     filled = np.flatnonzero(cells[:, 0])
-    weight, first, second = cells[filled].T
-    mean = first / weight
-    deviation = np.sqrt(np.maximum(second / weight - mean * mean, 0))
-    places = np.concatenate([filled + mean - deviation, filled + mean + deviation])
-    return low + places * width, np.tile(weight, 2)
+    weight, total, squares = cells[filled].T
+    mean = total / weight
+    deviation = np.sqrt(np.maximum(squares / weight - mean * mean, 0))
+    left, right = (values_at((first + filled + side) << shift, offset) for side in (0, 1))
+    points = left + (right - left) * np.array([mean - deviation, mean + deviation])
+    return points.ravel(), np.tile(weight, 2)

@@ -1,5 +1,6 @@
 """Methods that shift and divide, and so keep the shape of a column."""
 
+from collections.abc import Sequence
 from math import inf, isfinite, nextafter
 from statistics import NormalDist
 from typing import ClassVar
@@ -7,28 +8,25 @@ from typing import ClassVar
 import numpy as np
 
 from evenscale.core.distribution import Distribution
+from evenscale.core.lines import Lines
 from evenscale.core.moments import Moments, within_rounding
-from evenscale.core.steps import Affine, Clip, Steps
+from evenscale.core.steps import Clip, Steps
 from evenscale.core.summary import Summary
 from evenscale.kernels.jit import Floats
 from evenscale.methods.base import FixedMethod, Method
 
 
-def lines(center: Floats | float, scale: Floats, after: Steps = ()) -> list[Steps]:
+def lines(center: Floats | float, scale: Floats, clip: Clip | None = None) -> Lines:
     """A line for each column. One with no spread is only shifted."""
-    centers, scales = np.broadcast_arrays(center, np.where(scale > 0, scale, 1.0))
-    return [(line, *after) for line in map(Affine, centers.tolist(), scales.tolist())]
+    return Lines(center, np.where(scale > 0, scale, 1.0), clip=clip)
 
 
-def _lines_through_mean(moments: Moments, spread: Floats) -> list[Steps]:
+def _lines_through_mean(moments: Moments, spread: Floats) -> Lines:
     """In a very narrow column the rounding of the mean would show, so the line's offset takes it back."""
-    scale = np.where(moments.constant, 0.0, spread)
-    result = lines(moments.mean, scale)
-    rounding = (moments.mean - moments.anchor) - moments.offset
-    for position in np.flatnonzero((np.abs(rounding) > 1e-12 * scale) & (scale > 0)):
-        mean, size = float(moments.mean[position]), float(scale[position])
-        result[position] = (Affine(mean, size, 1.0, float(rounding[position]) / size),)
-    return result
+    constant, mean = moments.constant | (spread == 0), moments.mean
+    scale = np.where(constant, 1.0, spread)
+    rounding = ((mean - moments.anchor) - moments.offset) / scale
+    return Lines(mean, scale, 1.0, np.where((np.abs(rounding) > 1e-12) & ~constant, rounding, 0.0))
 
 
 class Identity(FixedMethod, frozen=True, tag="none"):
@@ -55,7 +53,7 @@ class Standard(Method, frozen=True, tag="standard"):
     def ignores_shift(self) -> bool:
         return self.center
 
-    def steps(self, summary: Summary) -> list[Steps]:
+    def steps(self, summary: Summary) -> Lines:
         moments = summary.moments
         spread = moments.deviation if self.scale else np.ones(len(summary.names))
         if self.ddof and self.scale:
@@ -75,7 +73,7 @@ class Mean(Method, frozen=True, tag="mean"):
     def ignores_shift(self) -> bool:
         return True
 
-    def steps(self, summary: Summary) -> list[Steps]:
+    def steps(self, summary: Summary) -> Lines:
         return _lines_through_mean(summary.moments, summary.moments.span)
 
 
@@ -100,24 +98,21 @@ class MinMax(Method, frozen=True, tag="minmax"):
     def needs_constant_centred(self) -> bool:
         return self.bounds is None and self.feature_range[0] < 0 <= self.feature_range[1]
 
-    def learn(self, summary: Summary) -> list[Steps]:
+    def learn(self, summary: Summary) -> Sequence[Steps]:
         if self.bounds is None:
             return super().learn(summary)
-        return self._onto_range([self.bounds[0]], [self.bounds[1] - self.bounds[0]]) * len(summary.names)
+        least, greatest = self.bounds
+        return self._onto_range(np.full(len(summary.names), least), greatest - least)
 
-    def steps(self, summary: Summary) -> list[Steps]:
+    def steps(self, summary: Summary) -> Lines:
         moments = summary.moments
-        return self._onto_range(
-            moments.minimum.tolist(), np.where(moments.constant, 1.0, moments.span).tolist()
-        )
+        return self._onto_range(moments.minimum, np.where(moments.constant, 1.0, moments.span))
 
-    def _onto_range(self, minima: list[float], spans: list[float]) -> list[Steps]:
+    def _onto_range(self, minimum: Floats, span: Floats | float) -> Lines:
         low, high = map(float, self.feature_range)
         # Rounding must not carry the maximum past the end of the range.
         width = high - low if low + (high - low) <= high else nextafter(high - low, 0)
-        after = (Clip(low, high),) if self.clip else ()
-        ends = zip(minima, spans, strict=True)
-        return [(Affine(float(least), float(span), width, low), *after) for least, span in ends]
+        return Lines(minimum, span, width, low, Clip(low, high) if self.clip else None)
 
 
 class _Divisor(Method, frozen=True):
@@ -134,8 +129,8 @@ class MaxAbs(_Divisor, frozen=True, tag="maxabs"):
     effect: ClassVar[str] = "the largest magnitude becomes 1 and zero stays zero"
     clip: bool = False
 
-    def steps(self, summary: Summary) -> list[Steps]:
-        return lines(0.0, summary.moments.magnitude, (Clip(-1.0, 1.0),) if self.clip else ())
+    def steps(self, summary: Summary) -> Lines:
+        return lines(0.0, summary.moments.magnitude, Clip(-1.0, 1.0) if self.clip else None)
 
 
 class Decimal(_Divisor, frozen=True, tag="decimal"):
@@ -143,7 +138,7 @@ class Decimal(_Divisor, frozen=True, tag="decimal"):
 
     effect: ClassVar[str] = "the decimal point moves until every magnitude is below 1"
 
-    def steps(self, summary: Summary) -> list[Steps]:
+    def steps(self, summary: Summary) -> Lines:
         # Read from the digits, because log10 rounds the wrong way beside a power of ten.
         exponents = [np.format_float_scientific(size).partition("e")[2] for size in summary.moments.magnitude]
         return lines(0.0, np.array([float(f"1e{int(exponent) + 1}") for exponent in exponents]))
@@ -154,7 +149,7 @@ class L1(_Divisor, frozen=True, tag="l1"):
 
     effect: ClassVar[str] = "the magnitudes in the column sum to 1"
 
-    def steps(self, summary: Summary) -> list[Steps]:
+    def steps(self, summary: Summary) -> Lines:
         def total(_: int, column: Distribution) -> float:
             sizes = np.abs(column.values)
             return float((sizes if column.weights is None else sizes * column.weights).sum())
@@ -167,7 +162,7 @@ class L2(_Divisor, frozen=True, tag="l2"):
 
     effect: ClassVar[str] = "the squares in the column sum to 1"
 
-    def steps(self, summary: Summary) -> list[Steps]:
+    def steps(self, summary: Summary) -> Lines:
         moments = summary.moments
         return lines(0.0, np.hypot(moments.mean, moments.deviation) * np.sqrt(moments.weight))
 
@@ -199,7 +194,7 @@ class Robust(Method, frozen=True, tag="robust"):
     def ignores_shift(self) -> bool:
         return self.center
 
-    def steps(self, summary: Summary) -> list[Steps]:
+    def steps(self, summary: Summary) -> Lines:
         first, last = (percent / 100 for percent in self.quantile_range)
         low, median, high = summary.quantiles(first, 0.5, last)
         spread = high - low

@@ -12,7 +12,7 @@ from evenscale.core.steps import Steps
 from evenscale.core.summary import Summary
 from evenscale.kernels.jit import Floats
 from evenscale.methods.base import Method, check_domain
-from evenscale.methods.likelihood import Estimate, estimate
+from evenscale.methods.likelihood import Estimate, Problem, estimate
 
 # The curve may flatten by exp(15), which leaves nine digits for the inverse,
 # and may grow by exp(80), which float32 can still hold.
@@ -28,6 +28,7 @@ def _limits(low: float, high: float) -> tuple[float, float]:
 class _PowerTransform(Method, frozen=True):
     effect: ClassVar[str] = "the power that brings it nearest to a bell shape"
     curve: ClassVar[type[step.BoxCox | step.YeoJohnson]]
+    offset: ClassVar[float]
     standardize: bool = True
 
     def steps(self, summary: Summary) -> list[Steps]:
@@ -57,24 +58,29 @@ class _PowerTransform(Method, frozen=True):
             return np.asarray(logarithm.forward(values, NumpyOperations()))
 
         low, high = logs_of(extremes).tolist()
-        least, greatest = _limits(low, high)
-        if not self.standardize:  # The result is then the textbook curve, which has no pivot to protect it.
-            textbook = _limits(low + log_of_pivot, high + log_of_pivot)
-            least, greatest = max(least, textbook[0]), min(greatest, textbook[1])
-        return estimate(column, logs_of, (low, high), (least, greatest), two_sided=False)
+
+        def limits(mean_log: float) -> tuple[float, float]:
+            # Unless it is standardised, the result is the textbook curve, which has no pivot to protect it.
+            origins = [mean_log] if self.standardize else [mean_log, -log_of_pivot]
+            least, greatest = zip(*(_limits(low - origin, high - origin) for origin in origins), strict=True)
+            return max(least), min(greatest)
+
+        return estimate(column, Problem(logs_of, extremes, self.offset, limits))
 
 
-def _median(column: Distribution) -> float:
-    return float(column.quantiles(np.array([0.5]), "inverted_cdf").values[0])
+def _amid(column: Distribution) -> float:
+    sample = column.sample()
+    return float(sample[len(sample) // 2])
 
 
 class BoxCox(_PowerTransform, frozen=True, tag="box-cox"):
     """`(x ** lambda - 1) / lambda` of positive values, then standardised."""
 
     curve: ClassVar[type[step.BoxCox]] = step.BoxCox
+    offset: ClassVar[float] = 0.0
 
     def _fit(self, column: Distribution, extremes: Floats) -> tuple[step.BoxCox, Estimate]:
-        pivot = _median(column)
+        pivot = _amid(column)
         found = self._fit_one_sign(column, extremes, step.BoxCox(0.0, pivot), log(pivot))
         return step.BoxCox(found.exponent, pivot), found
 
@@ -83,10 +89,11 @@ class YeoJohnson(_PowerTransform, frozen=True, tag="yeo-johnson"):
     """Box-Cox, extended to zero and negative values, then standardised."""
 
     curve: ClassVar[type[step.YeoJohnson]] = step.YeoJohnson
+    offset: ClassVar[float] = 1.0
 
     def _fit(self, column: Distribution, extremes: Floats) -> tuple[step.YeoJohnson, Estimate]:
         if extremes[0] >= 0:
-            pivot = _median(column)
+            pivot = _amid(column)
             found = self._fit_one_sign(column, extremes, step.YeoJohnson(0.0, pivot), log1p(pivot))
             return step.YeoJohnson(found.exponent, pivot), found
         if extremes[1] <= 0:
@@ -101,10 +108,13 @@ class YeoJohnson(_PowerTransform, frozen=True, tag="yeo-johnson"):
         def logs_of(values: Floats) -> Floats:
             return np.copysign(np.log1p(np.abs(values)), values)
 
-        low, high, middle = logs_of(np.append(extremes, _median(column))).tolist()
-        above, below = _limits(0.0, high), _limits(0.0, -low)
-        # Nor may the bulk, if it lies far from zero, flatten the values near zero.
-        least = max(above[0], 2 - below[1], 1 + _FLATTENING / middle if middle < 0 else -inf)
-        greatest = min(above[1], 2 - below[0], 1 + _FLATTENING / middle if middle > 0 else inf)
-        found = estimate(column, logs_of, (low, high), (least, greatest), two_sided=True)
+        low, high = logs_of(extremes).tolist()
+
+        def limits(mean_log: float) -> tuple[float, float]:
+            above, below = _limits(0.0, high), _limits(0.0, -low)
+            # Nor may the bulk, if it lies far from zero, flatten the values near zero.
+            least = max(above[0], 2 - below[1], 1 + _FLATTENING / mean_log if mean_log < 0 else -inf)
+            return least, min(above[1], 2 - below[0], 1 + _FLATTENING / mean_log if mean_log > 0 else inf)
+
+        found = estimate(column, Problem(logs_of, extremes, self.offset, limits, two_sided=True))
         return step.YeoJohnson(found.exponent), found

@@ -2,16 +2,15 @@
 
 import warnings
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from evenscale.core.columns import Columns
+from evenscale.core.keyed_runner import KeyedRunner, KeyedSteps
 from evenscale.core.numpy_operations import NumpyOperations
 from evenscale.core.plan import ColumnPlan, Plan
-from evenscale.core.runner import KeyedRunner, Runner
-from evenscale.core.steps import Steps
+from evenscale.core.runner import Runner
 from evenscale.errors import EvenscaleError, UnseenCategoryWarning, listing, suggestion
 from evenscale.kernels.jit import Array, Floats
 from evenscale.scaling.groups import find_groups, keys_among
@@ -107,13 +106,10 @@ class Applier:
         return runner.run(numbers, keys_among(find_groups(table, self.plan.by), self.plan.groups))
 
     def _runner(self, columns: list[ColumnPlan], inverse: bool) -> Runner | KeyedRunner:
-        overall = [column.steps for column in columns]
-        if not any(column.group_steps for column in columns):
-            return Runner(overall, inverse=inverse)
-        for_groups = zip(*(_steps_by_group(column, len(self.plan.groups)) for column in columns), strict=True)
-        return KeyedRunner(
-            Runner([*chain.from_iterable(for_groups), *overall], inverse=inverse), len(columns)
-        )
+        if not any(column.groups for column in columns):
+            return Runner([column.steps for column in columns], inverse=inverse)
+        keyed = [KeyedSteps(column.steps, column.groups, column.group_steps) for column in columns]
+        return KeyedRunner(keyed, len(self.plan.groups) + 1, inverse=inverse)
 
     def _is_computed(self, column: ColumnPlan, table: Table) -> bool:
         if column.kind not in ("number", "flag"):
@@ -153,12 +149,6 @@ class Applier:
         bins = Columns([np.where(codes < 0, np.nan, codes)[:, None]], [column.name])
         values = self.run(bins, table, inverse=True)[0]
         return values if is_plain(column.encoding) else from_floats(column.name, values, column.encoding)
-
-
-def _steps_by_group(column: ColumnPlan, groups: int) -> list[Steps]:
-    return [column.steps if steps is None else steps for steps in column.group_steps] or [
-        column.steps
-    ] * groups
 
 
 def _encoded(column: ColumnPlan, codes: Array) -> dict[str, NewColumn]:

@@ -1,5 +1,7 @@
 """Learning a chain of methods, each stage from the output of the one before."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from evenscale.core.steps import Affine, Clip, Steps
@@ -7,7 +9,7 @@ from evenscale.core.summary import Summary
 from evenscale.methods.base import Chain, Method
 
 
-def learn_chain(chain: Chain, summary: Summary) -> list[list[Steps]]:
+def learn_chain(chain: Chain, summary: Summary) -> list[Sequence[Steps]]:
     """For each stage, each column's steps."""
     stages = [_learn_stage(chain[0], summary)]
     for method in chain[1:]:
@@ -16,19 +18,20 @@ def learn_chain(chain: Chain, summary: Summary) -> list[list[Steps]]:
     return stages
 
 
-def joined(stages: list[list[Steps]]) -> list[Steps]:
+def joined(stages: list[Sequence[Steps]]) -> Sequence[Steps]:
     """Each column's steps through all the stages."""
     return stages[0] if len(stages) == 1 else [sum(parts, ()) for parts in zip(*stages, strict=True)]
 
 
-def _learn_stage(method: Method, summary: Summary) -> list[Steps]:
-    steps = method.learn(summary)
-    if method.needs_constant_centred:
-        moments = summary.moments
-        for position in np.flatnonzero(moments.constant & (moments.count > 0)):
-            # A clip to a range that holds 0 still applies to later values.
-            clips = [
-                step for step in steps[position] if isinstance(step, Clip) and step.low <= 0 <= step.high
-            ]
-            steps[position] = (Affine(float(moments.minimum[position]), 1.0), *clips)
-    return steps
+def _learn_stage(method: Method, summary: Summary) -> Sequence[Steps]:
+    steps, moments = method.learn(summary), summary.moments
+    if not method.needs_constant_centred or not len(
+        constant := np.flatnonzero(moments.constant & (moments.count > 0))
+    ):
+        return steps
+    centred = list(steps)
+    for position in constant:
+        # A clip to a range that holds 0 still applies to later values.
+        clips = [step for step in centred[position] if isinstance(step, Clip) and step.low < 0 <= step.high]
+        centred[position] = (Affine(float(moments.minimum[position]), 1.0), *clips)
+    return centred

@@ -78,12 +78,12 @@ def printable(text: str) -> str:
 
 
 def _parameters(column: ColumnPlan, plan: Plan) -> dict[str, Any]:
-    own = zip(plan.groups, column.group_steps, strict=False)
+    own = zip(column.groups, column.group_steps, strict=True)
     parameters = {
         "categories": column.categories,
         "origin": column.encoding.origin,
         "steps": column.steps,
-        "groups": [{"group": group, "steps": steps} for group, steps in own if steps is not None],
+        "groups": [{"group": plan.groups[group], "steps": steps} for group, steps in own],
     }
     return dict(msgspec.to_builtins({key: value for key, value in parameters.items() if value}))
 

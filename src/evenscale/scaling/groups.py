@@ -39,6 +39,6 @@ def keys_among(found: tuple[Integers, list[Group]], known: Sequence[Group]) -> K
     """Each row's position among the known groups. One more key, the last, takes all other rows."""
     codes, groups = found
     places = {group: place for place, group in enumerate(known)}
-    return Keys(
-        np.array([*(places.get(group, len(known)) for group in groups), len(known)])[codes], len(known) + 1
-    )
+    recoding = np.array([*(places.get(group, len(known)) for group in groups), len(known)])
+    unchanged = np.array_equal(recoding[:-1], np.arange(len(groups))) and codes.min(initial=0) == 0
+    return Keys(codes if unchanged else recoding[codes], len(known) + 1)

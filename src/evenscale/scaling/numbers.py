@@ -1,6 +1,7 @@
 """Learning the plans of the numeric columns."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -117,7 +118,7 @@ class NumberLearner:
         chain, role = choices[0].chain, self.roles[positions[0]]
         summary = self._summary_of(positions, role)
         repeats = len(positions) if role.shared else 1
-        steps = joined(learn_chain(chain, summary)) * repeats
+        steps = list(joined(learn_chain(chain, summary))) * repeats
         group_steps = self._learn_groups(positions, chain) * repeats
         empty, constant = (
             (summary.moments.count == 0).tolist() * repeats,
@@ -136,18 +137,20 @@ class NumberLearner:
             elif constant[index]:
                 reason = "it is constant in the training rows"
             plan = ColumnPlan(
-                name, "number", label, reason, self.encodings[position], (), steps[index], group_steps[index]
+                name, "number", label, reason, self.encodings[position], (), steps[index], *group_steps[index]
             )
             plans[position] = (
                 _with_bin_indicators(plan) if makes_indicators(chain[-1]) and plan.steps else plan
             )
         return plans
 
-    def _learn_groups(self, positions: list[int], chain: Chain) -> list[tuple[Steps | None, ...]]:
-        """For each scale, the steps of each group that has enough values."""
+    def _learn_groups(
+        self, positions: list[int], chain: Chain
+    ) -> list[tuple[tuple[int, ...], Sequence[Steps]]]:
+        """For each scale, the groups that have enough values, and their steps."""
         keys, shared = self.keys, bool(self.roles[positions[0]].shared)
         if keys is None or chain == (Identity(),):
-            return [()] * (1 if shared else len(positions))
+            return [((), ())] * (1 if shared else len(positions))
 
         def summarise(task: tuple[int, Floats]) -> Summary:
             return Summary.by_key([self.names[task[0]]] * keys.count, task[1], keys)
@@ -157,12 +160,7 @@ class NumberLearner:
         scales = []
         for summary in [reduce(Summary.merge, summaries)] if shared else summaries:
             large = np.flatnonzero(summary.moments.count[:-1] >= self.settings.min_group_size).tolist()
-            learned = (
-                dict(zip(large, joined(learn_chain(chain, summary.select(large))), strict=True))
-                if large
-                else {}
-            )
-            scales.append(tuple(map(learned.get, range(keys.count - 1))))
+            scales.append((tuple(large), joined(learn_chain(chain, summary.select(large))) if large else ()))
         return scales
 
     def _fills(self, summary: Summary) -> list[float]:
@@ -181,7 +179,7 @@ class NumberLearner:
         elif plan.kind == "flag":
             fill = float(round(fill))
         first = (Fill(fill),)
-        group_steps = tuple(None if steps is None else first + steps for steps in plan.group_steps)
+        group_steps = tuple(first + steps for steps in plan.group_steps)
         return replace(plan, steps=first + plan.steps, group_steps=group_steps)
 
 

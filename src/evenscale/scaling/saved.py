@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from evenscale.core.lines import Lines
 from evenscale.core.plan import Plan
 from evenscale.errors import SavedScalerError
 from evenscale.scaling.settings import Settings
@@ -28,13 +29,17 @@ class Saved(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def encode(settings: Settings, plan: Plan) -> bytes:
-    compact = msgspec.json.encode(Saved(FORMAT, VERSION, settings, plan), enc_hook=np.generic.item)
+    compact = msgspec.json.encode(Saved(FORMAT, VERSION, settings, plan), enc_hook=_plain)
     text = msgspec.json.format(compact, indent=1) + b"\n"
     if len(text) > MOST_BYTES:
         raise SavedScalerError(
             f"The scaler would take {len(text)} bytes, and the limit is {MOST_BYTES}. Use fewer groups."
         )
     return text
+
+
+def _plain(value: Lines | np.generic) -> object:
+    return list(value) if isinstance(value, Lines) else value.item()
 
 
 def read(path: Path) -> Saved:

@@ -9,7 +9,7 @@ MISSING_MARKS = (
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = (
-    rf"\d{{4}}([-/.])\d\d?(\1\d\d?)?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}|\d\d?[- /]{_MONTH}([- /,]+\d{{2,4}})?"
+    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d{{4}}-\d\d|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}|\d\d?[- /]{_MONTH}([- /,]+\d{{2,4}})?"
     rf"|{_MONTH}[- /](\d\d?,? )?\d{{2,4}}"
 )
 _CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m|z|utc|[-+]\d\d:?(\d\d)?)?"

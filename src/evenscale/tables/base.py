@@ -132,6 +132,22 @@ class Table(ABC):
         )
 
 
+def labelled_by_counting(values: Array) -> Labelled | None:
+    """Codes for whole numbers that lie close together, found several times as fast as by hashing."""
+    if (
+        isinstance(values, np.ma.MaskedArray)
+        or int(values.max()) - (least := int(values.min())) > len(values)
+        or least > 1 << 62
+    ):
+        return None
+    places = values.astype(np.int64, copy=False)
+    places = places - least if least else places
+    seen = np.bincount(places) > 0
+    return Labelled(
+        places if seen.all() else (np.cumsum(seen) - 1)[places], (np.flatnonzero(seen) + least).tolist()
+    )
+
+
 def is_number(label: Label) -> bool:
     try:
         float(label)

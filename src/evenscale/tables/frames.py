@@ -7,7 +7,15 @@ import numpy as np
 
 from evenscale.core.columns import Columns
 from evenscale.kernels.jit import Array
-from evenscale.tables.base import Changes, ColumnType, Labelled, NewColumn, Table, as_label
+from evenscale.tables.base import (
+    Changes,
+    ColumnType,
+    Labelled,
+    NewColumn,
+    Table,
+    as_label,
+    labelled_by_counting,
+)
 from evenscale.tables.encoding import Times, in_width
 
 
@@ -52,6 +60,8 @@ class FrameTable(Table):
         column = self._column(name)[:rows]
         if column.null_count() == len(column):
             return Labelled(np.full(len(column), -1), [])
+        if self.type_of(name) == "integer" and (labelled := labelled_by_counting(self.values(name)[:rows])):
+            return labelled
         if self.type_of(name) == "category":
             column = column.cast(nw.String)
         elif column.dtype.is_float():
@@ -67,7 +77,7 @@ class FrameTable(Table):
             columns[source.name if name is None else name] = (
                 source if values is None else self._series(values, source)
             )
-        frame = nw.from_dict(columns, backend=self.frame.implementation)  # type: ignore[arg-type]
+        frame = self.frame.select(series.alias(name) for name, series in columns.items())
         return (frame[:, 0] if self.series and len(columns) == 1 else frame).to_native()
 
     def _series(self, values: NewColumn, source: nw.Series[Any]) -> nw.Series[Any]:

@@ -1,0 +1,84 @@
+"""Running steps that differ from row to row: by group, or by the column of a sparse entry."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from evenscale.core.columns import TILE_VALUES, Columns
+from evenscale.core.keys import Keys
+from evenscale.core.lines import line_table
+from evenscale.core.runner import Runner
+from evenscale.core.steps import Steps
+from evenscale.errors import CellError
+from evenscale.kernels.jit import Floats, frozen
+from evenscale.kernels.lines import FILL, WIDTH, line_by_key
+from evenscale.kernels.threads import spread
+
+
+class KeyedSteps(NamedTuple):
+    """One column's `steps` for each of some `keys`, and its `default` for the rest."""
+
+    default: Steps
+    keys: Sequence[int]
+    steps: Sequence[Steps]
+
+
+class KeyedRunner:
+    def __init__(
+        self, columns: Sequence[KeyedSteps], key_count: int, *, inverse: bool, strict: bool = True
+    ) -> None:
+        self.columns = columns
+        self.key_count = key_count
+        self.inverse = inverse
+        self.strict = strict
+
+    def run(self, columns: Columns, keys: Keys) -> Columns:
+        out = columns.empty_like("F")
+        if self._lines is not None and _run_lines(self._lines, columns, keys, out):
+            return out
+        for key in np.flatnonzero(keys.sizes).tolist():
+            rows = keys.rows[key]
+            steps = [
+                own.get(key, column.default) for own, column in zip(self._by_key, self.columns, strict=True)
+            ]
+            try:
+                part = Runner(steps, inverse=self.inverse, strict=self.strict).run(columns.take_rows(rows))
+            except CellError as error:
+                raise CellError(error.column, int(rows[error.row]), error.problem) from None
+            for target, result in zip(out.blocks, part.blocks, strict=True):
+                target[rows] = result
+        return out
+
+    @cached_property
+    def _by_key(self) -> list[dict[int, Steps]]:
+        return [dict(zip(column.keys, column.steps, strict=True)) for column in self.columns]
+
+    @cached_property
+    def _lines(self) -> Floats | None:
+        """The fused kernel's parameters as (columns, 7, keys), if it can do every column and key."""
+        lines = np.empty((len(self.columns), self.key_count, 7))
+        for table, column in zip(lines, self.columns, strict=True):
+            default, own = line_table([column.default], self.inverse), line_table(column.steps, self.inverse)
+            if default is None or own is None:
+                return None
+            table[:] = default
+            table[np.fromiter(column.keys, np.intp)] = own
+        return lines.transpose(0, 2, 1).copy()
+
+
+def _run_lines(lines: Floats, columns: Columns, keys: Keys, out: Columns) -> bool:
+    plain = bool(
+        np.isnan(lines[:, FILL]).all()
+        and (lines[:, WIDTH:].T == np.array([[1], [0], [-np.inf], [np.inf]])).all()
+    )
+
+    def work(task: tuple[int, slice]) -> bool:
+        position, rows = task
+        values = frozen(np.ascontiguousarray(columns[position][rows]))
+        return line_by_key(values, frozen(keys.codes[rows]), lines[position], plain, out[position][rows])
+
+    bands = [slice(start, start + TILE_VALUES) for start in range(0, columns.rows, TILE_VALUES)]
+    return all(spread(work, list(product(range(len(lines)), bands)), columns.size))
