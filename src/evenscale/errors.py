@@ -53,3 +53,12 @@ def suggestion(name: str, known: Iterable[str]) -> str:
         if nearest
         else f"Choose from {listing(by_folded.values(), 24)}."
     )
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a name cannot steer the terminal."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    )

@@ -57,7 +57,9 @@ class Lines(Sequence[Steps]):
 
     def _steps(self, table: Floats) -> Iterator[Steps]:
         after = (self.clip,) if self.clip else ()
-        return ((line, *after) for line in map(Affine, *table[:, CENTER:LOW].T.tolist()))
+        # Left to their defaults, width and offset stay out of the saved file and the explanation.
+        end = WIDTH if (table[:, WIDTH:LOW] == (1, 0)).all() else LOW
+        return ((line, *after) for line in map(Affine, *table[:, CENTER:end].T.tolist()))
 
 
 def line_table(steps: Sequence[Steps], inverse: bool) -> Floats | None:

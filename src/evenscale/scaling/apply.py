@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from evenscale.errors import EvenscaleError, UnseenCategoryWarning, listing, sug
 from evenscale.kernels.jit import Array, Floats
 from evenscale.scaling.groups import find_groups, keys_among
 from evenscale.scaling.matching import match_columns, require_columns
+from evenscale.scaling.tidy import tidied
 from evenscale.tables.base import Labelled, NewColumn, Table
 from evenscale.tables.encoding import from_floats, is_plain
 
@@ -59,7 +61,8 @@ class Applier:
                 changes[column.name] = _encoded(column, self._codes(column, table))
         return table.rebuild(numbers, changes)
 
-    def inverse(self, table: Table) -> Any:
+    def inverse(self, table: Table, *, tidy: bool = False) -> Any:
+        """`tidy` takes a little longer, and gives 485100 where rounding would give 485099.99999999994."""
         match_columns(table, self._outputs, named=self.plan.named)
         columns = {
             self.by_output[name].name: self.by_output[name] for name in table.names if name in self.by_output
@@ -73,7 +76,8 @@ class Applier:
             for column in columns.values()
             if not column.indicators and self._is_computed(column, table)
         ]
-        numbers = self.run(table.numbers(plain), table, inverse=True)
+        undo = partial(self.run, table=table, inverse=True)
+        numbers = tidied(table.numbers(plain), undo) if tidy else undo(table.numbers(plain))
 
         changes: dict[str, dict[str, NewColumn]] = {}
         for position, name in enumerate(plain):

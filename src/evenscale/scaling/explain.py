@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from evenscale.core.plan import ColumnPlan, Plan
-from evenscale.errors import listing
+from evenscale.errors import listing, printable
 
 HEADINGS = ("column", "kind", "method", "parameters", "reason")
 
@@ -66,15 +66,6 @@ class Explanation(Mapping[str, ColumnExplanation]):
         rows = [HEADINGS, *(row.cells() for row in self.values())]
         widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that a name cannot steer the terminal."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
-    )
 
 
 def _parameters(column: ColumnPlan, plan: Plan) -> dict[str, Any]:

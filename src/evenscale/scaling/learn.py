@@ -1,13 +1,15 @@
 """Learning a plan from the training rows."""
 
+from collections import defaultdict
 from itertools import count
+from unicodedata import normalize
 
 import numpy as np
 from msgspec.structs import replace
 
 from evenscale.core.plan import ColumnPlan, Label, Plan
 from evenscale.core.steps import Fill
-from evenscale.errors import EvenscaleError
+from evenscale.errors import EvenscaleError, listing
 from evenscale.scaling.groups import find_groups, keys_among, label_order, sort_groups
 from evenscale.scaling.numbers import NumberLearner
 from evenscale.scaling.roles import Role, assign_roles
@@ -41,12 +43,23 @@ def _plan_other(name: str, role: Role, settings: Settings) -> ColumnPlan:
     steps = () if settings.impute is None else (Fill(_most_frequent(role.labelled, categories)),)
     if len(categories) > 2:
         indicators = tuple(f"{name}_{category}" for category in categories)
-        reason = f"{len(categories)} values: one 0/1 column for each"
+        reason = f"{len(categories)} values: one 0/1 column for each{_lookalikes(categories)}"
         return ColumnPlan(
             name, "category", "onehot", reason, categories=categories, steps=steps, indicators=indicators
         )
     reason = " and ".join(f"{category!r} becomes {code}" for code, category in enumerate(categories))
-    return ColumnPlan(name, "category", "binary", reason, categories=categories, steps=steps)
+    return ColumnPlan(
+        name, "category", "binary", reason + _lookalikes(categories), categories=categories, steps=steps
+    )
+
+
+def _lookalikes(categories: tuple[Label, ...]) -> str:
+    """A remark on categories that may be one category typed in two ways."""
+    spellings = defaultdict(list)
+    for category in categories:
+        spellings[normalize("NFKC", str(category)).casefold().strip(" .")].append(category)
+    alike = next((same for same in spellings.values() if len(same) > 1), None)
+    return f"; {listing(alike)} are kept apart, though they differ only in case or form" if alike else ""
 
 
 def _most_frequent(labelled: Labelled, categories: tuple[Label, ...]) -> float:

@@ -41,6 +41,8 @@ Changes = Mapping[str, Mapping[str, NewColumn]]
 def as_label(value: Any) -> Label:
     if isinstance(value, np.generic) and not isinstance(value, np.datetime64 | np.timedelta64):
         value = value.item()
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
     if isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value)):
         return value
     return str(value)

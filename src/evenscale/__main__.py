@@ -1,0 +1,3 @@
+from evenscale.cli.main import main
+
+main()

@@ -1,0 +1,100 @@
+"""Deciding which columns of text are numbers, and refusing to guess where that could go wrong."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import polars as pl
+
+from evenscale.errors import CellError
+from evenscale.files.numbers import Column
+from evenscale.files.options import Cells, Expected, ReadOptions
+
+
+class Interpreted(NamedTuple):
+    """One column three ways: to scale, to pass through into text, and to pass through into a typed format."""
+
+    values: pl.Series
+    as_text: pl.Series
+    as_typed: pl.Series
+
+
+def interpret(
+    cells: Cells, expected: Callable[[str], Expected], options: ReadOptions
+) -> dict[str, Interpreted]:
+    numeric: dict[str, Column] = {}
+    for series in cells.frame.iter_columns():
+        wanted = expected(series.name)
+        if series.dtype != pl.String or wanted == "text" or (cells.typed and wanted != "number"):
+            continue
+        column = Column(series, options.missing)
+        if wanted == "number" or (column.is_numeric and not column.is_code):
+            numeric[series.name] = column
+
+    own_marks = {name: options.decimal or column.decimal() for name, column in numeric.items()}
+    file_marks = {mark for mark in own_marks.values() if mark} | cells.decimals
+    result = {}
+    for series in cells.frame.iter_columns():
+        name = series.name
+        if name in numeric:
+            try:
+                decimal = own_marks[name] or _shared_decimal(
+                    numeric[name], file_marks, cells.decimal_in_doubt
+                )
+                result[name] = _as_numbers(numeric[name], decimal)
+                continue
+            except CellError:
+                if expected(name) != "any":
+                    raise
+        result[name] = Interpreted(
+            _as_labels(series) if series.dtype == pl.String and not cells.typed else series, series, series
+        )
+    return result
+
+
+def _as_labels(text: pl.Series) -> pl.Series:
+    """Spellings that look the same become the same."""
+    tidy = text.str.strip_chars().replace("", None)
+    if (tidy.str.len_bytes() == tidy.str.len_chars()).all():
+        return tidy
+    return tidy.str.replace_all("\u00a0", " ", literal=True).str.normalize("NFC")
+
+
+def _shared_decimal(column: Column, file_marks: set[str], point_in_doubt: bool) -> str:
+    """The decimal mark of a column that does not show its own."""
+    if len(file_marks) == 1:
+        return next(iter(file_marks))
+    for mark in ",." if point_in_doubt and not file_marks else ",":
+        _refuse_any(
+            column,
+            column.doubtful(mark),
+            "could have a decimal mark or a thousands separator. Set --decimal to '.' or ','.",
+        )
+    return "."
+
+
+def _as_numbers(column: Column, decimal: str) -> Interpreted:
+    values, digits = column.read(decimal)
+    name, present = column.text.name, column.cells.is_not_null()
+    _refuse_any(
+        column,
+        values.is_null() & present,
+        f"is not a number, but the column is numeric. Correct it, declare it with --missing, or use --text {name!r}.",
+    )
+    values, digits = values.alias(name), digits.alias(name)
+    if not column.has_symbols:
+        return Interpreted(values, digits, values)
+    symbols = column.symbols
+    usual = symbols.drop_nulls()[0]
+    # A bare amount among prices is one more price, but a bare number among percentages may be a fraction.
+    odd = symbols.ne_missing(usual) & present if usual == "%" else symbols != usual
+    _refuse_any(
+        column,
+        odd,
+        f"differs in its unit from the cells with {usual!r}. Use one currency or percent sign throughout.",
+    )
+    return Interpreted(values, column.cells, column.cells)
+
+
+def _refuse_any(column: Column, rows: pl.Series, problem: str) -> None:
+    for row in rows.arg_true().head(1):
+        raise CellError(column.text.name, row, f"{column.text[row][:80]!r} {problem}")

@@ -1,0 +1,49 @@
+"""What a user may say about a file, and the limits on one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from evenscale.errors import EvenscaleError
+
+MOST_COLUMNS = 50_000
+MOST_LINE_BYTES = 1 << 24
+
+# What a column must be. "infer" lets the cells decide and refuses stray ones; "any" refuses nothing.
+Expected = Literal["number", "text", "infer", "any"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None leaves a matter to be worked out from the file."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    footer_rows: int | None = None
+    sheet: str | None = None
+    missing: tuple[str, ...] = ()
+
+
+class Cells(NamedTuple):
+    """One file's columns as they were stored."""
+
+    frame: pl.DataFrame
+    has_header: bool = True
+    typed: bool = False  # The format declares its types, so its text is meant as text.
+    decimals: frozenset[str] = frozenset()  # The marks shown by columns that are numbers already.
+    decimal_in_doubt: bool = False  # `1.234` could be a thousand.
+    locate: Callable[[int], str] = lambda row: f"row {row + 1}"
+
+
+def line_too_long() -> EvenscaleError:
+    return EvenscaleError(f"it has a line longer than the limit of {MOST_LINE_BYTES} bytes.")
+
+
+def check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise EvenscaleError(f"it has {columns} columns, and the limit is {MOST_COLUMNS}.")

@@ -1,0 +1,68 @@
+"""Writing xlsx so that no cell changes its meaning."""
+
+import io
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from itertools import chain
+from math import isfinite
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+import polars as pl
+
+from evenscale.errors import EvenscaleError
+
+_MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = (1 << 20) - 1, 1 << 14, (1 << 15) - 1
+_MOST_DIGITS = 15
+_DATE_FORMATS = {
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    date: "yyyy-mm-dd",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
+
+
+def write_workbook(frame: pl.DataFrame, file: IO[bytes]) -> None:
+    from xlsxwriter import Workbook
+
+    if frame.height > _MOST_ROWS or frame.width > _MOST_COLUMNS:
+        raise EvenscaleError(
+            f"A sheet holds {_MOST_ROWS} rows of {_MOST_COLUMNS} columns, and this table is {frame.shape}. Write CSV or Parquet."
+        )
+    with TemporaryDirectory() as scratch:
+        packed = io.BytesIO()
+        book = Workbook(packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        sheet = book.add_worksheet()
+        formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _DATE_FORMATS.items()}
+        try:
+            for row, cells in enumerate(chain([frame.columns], frame.iter_rows())):
+                for column, cell in enumerate(cells):
+                    if cell is None:
+                        continue
+                    if isinstance(cell, bool):
+                        sheet.write_boolean(row, column, cell)
+                    elif _fits_a_number(cell):
+                        sheet.write_number(row, column, cell)
+                    elif (
+                        type(cell) in formats
+                        and getattr(cell, "tzinfo", None) is None
+                        and getattr(cell, "year", 1901) > 1900
+                    ):
+                        sheet.write_datetime(row, column, cell, formats[type(cell)])
+                    elif len(text := str(cell)) <= _MOST_CHARACTERS:
+                        sheet.write_string(row, column, text)  # Never a formula or a link.
+                    else:
+                        raise EvenscaleError(
+                            f"Row {row}, column {frame.columns[column]!r} has more than the {_MOST_CHARACTERS} "
+                            "characters that a cell holds. Write CSV or Parquet."
+                        )
+        finally:
+            book.close()
+    file.write(packed.getbuffer())
+
+
+def _fits_a_number(cell: Any) -> bool:
+    """A spreadsheet keeps fifteen digits, so a longer whole number or decimal goes in as text."""
+    if isinstance(cell, float):
+        return isfinite(cell)
+    return isinstance(cell, int | Decimal) and len(Decimal(cell).as_tuple().digits) <= _MOST_DIGITS

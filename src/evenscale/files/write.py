@@ -1,0 +1,90 @@
+"""Writing a table in the format that its file name asks for."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+from xopen import xopen
+
+from evenscale.errors import EvenscaleError, SettingsError
+from evenscale.files.sources import STANDARD_STREAM, compression_of, extension_of
+from evenscale.files.workbook_writer import write_workbook
+
+Writer = Callable[[pl.DataFrame, IO[bytes]], object]
+
+
+def _delimited(separator: str) -> Writer:
+    def write(frame: pl.DataFrame, file: IO[bytes]) -> None:
+        # A row with nothing in it would be taken for a blank line, and lost.
+        mark = "NA" if _has_empty_row(frame) and all(dtype.is_numeric() for dtype in frame.dtypes) else None
+        frame.write_csv(file, separator=separator, null_value=mark)
+
+    return write
+
+
+def _has_empty_row(frame: pl.DataFrame) -> bool:
+    return (
+        all(series.has_nulls() for series in frame)
+        and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
+    )
+
+
+_TEXT: dict[str, Writer] = {
+    **dict.fromkeys((".csv", ".txt", ".data", ".dat"), _delimited(",")),
+    **dict.fromkeys((".tsv", ".tab"), _delimited("\t")),
+}
+_WRITERS: dict[str, Writer] = {
+    **_TEXT,
+    **dict.fromkeys((".parquet", ".pq"), pl.DataFrame.write_parquet),
+    **dict.fromkeys((".arrow", ".feather", ".ipc"), pl.DataFrame.write_ipc),
+    **dict.fromkeys((".jsonl", ".ndjson"), pl.DataFrame.write_ndjson),
+    ".xlsx": write_workbook,
+}
+
+
+def _kind(path: Path) -> str:
+    if str(path) == STANDARD_STREAM or (path.exists() and not path.is_file() and not path.suffix):
+        return ".csv"
+    return extension_of(path).removesuffix(compression_of(path))
+
+
+def can_write(path: Path) -> bool:
+    return _kind(path) in _WRITERS
+
+
+def require_writable(path: Path) -> None:
+    if not can_write(path):
+        raise SettingsError(
+            f"The name {path} does not say which format to write. End it with one of {', '.join(_WRITERS)}."
+        )
+
+
+def is_text(path: Path) -> bool:
+    return _kind(path) in _TEXT
+
+
+def write_table(frame: pl.DataFrame, path: Path) -> None:
+    frame = (
+        pl.DataFrame({series.name: _with_nulls(series) for series in frame})
+        if _kind(path) in (*_TEXT, ".xlsx")
+        else frame
+    )
+    try:
+        if str(path) == STANDARD_STREAM:
+            _WRITERS[".csv"](frame, sys.stdout.buffer)
+            sys.stdout.flush()
+            return
+        with (
+            xopen(path, "wb", threads=0, format=compression_of(path)[1:])
+            if compression_of(path)
+            else path.open("wb") as file
+        ):
+            _WRITERS[_kind(path)](frame, file)
+    except pl.exceptions.PolarsError as error:
+        raise EvenscaleError(f"{path.name} cannot be written: {error}") from None
+
+
+def _with_nulls(series: pl.Series) -> pl.Series:
+    return series.fill_nan(None) if series.dtype.is_float() else series
