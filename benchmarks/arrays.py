@@ -52,17 +52,13 @@ def fit_transform(library: Any, case: Case, data: Any, **more: Any) -> Any:
 
 
 def select(frame: pl.DataFrame, expression: Callable[[pl.Expr], pl.Expr]) -> pl.DataFrame:
-    return (
-        frame.lazy().select(expression(pl.col(name)) for name in frame.columns if name != "group").collect()
-    )
+    return frame.lazy().select(expression(pl.col(name)) for name in frame.columns if name != "group").collect()
 
 
 def check_agreement(case: Case, data: np.ndarray) -> float | None:
     """Raise unless the results agree. For a power transform, return the largest gap between the lambdas."""
     ours = getattr(es, case.estimator)(**case.options)
-    theirs = getattr(preprocessing, case.estimator)(
-        **case.options, **({"subsample": None} if case.subsamples else {})
-    )
+    theirs = getattr(preprocessing, case.estimator)(**case.options, **({"subsample": None} if case.subsamples else {}))
     gaps = abs(ours.fit_transform(data) - theirs.fit_transform(data))
     if case.estimator == "KBinsDiscretizer":  # scikit-learn's rounding can move an edge by one row.
         assert gaps.sum() <= 20 * data.shape[1], case.name
@@ -150,17 +146,11 @@ def windows(data: np.ndarray, rounds: int, only: str) -> None:
         return (x - x.mean().over("group")) / x.std(ddof=0).over("group")
 
     contests = {
-        f"{count:,} groups": (
-            es.Scaler("standard", by="group"),
-            frame.with_columns(group=keys % count),
-            over_group,
-        )
+        f"{count:,} groups": (es.Scaler("standard", by="group"), frame.with_columns(group=keys % count), over_group)
         for count in (10, 1000)
     }
     contests["window of 100"] = (es.RollingScaler(window=100, min_periods=100), frame, rolling)
-    print_header(
-        "Standardising a Polars frame by group and by window", ["job", "evenscale ms", "Polars ms", "ratio"]
-    )
+    print_header("Standardising a Polars frame by group and by window", ["job", "evenscale ms", "Polars ms", "ratio"])
     for label, (scaler, table, expression) in contests.items():
         if only not in label:
             continue

@@ -3,10 +3,11 @@
 import argparse
 
 import arrays
+import files
 import numpy as np
 from timing import print_machine
 
-PARTS = {"methods": arrays.methods, "containers": arrays.containers, "windows": arrays.windows}
+PARTS = {"methods": arrays.methods, "containers": arrays.containers, "windows": arrays.windows, "files": files.csv}
 
 
 def main() -> None:
@@ -14,9 +15,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--columns", type=int, default=20)
-    parser.add_argument(
-        "--data", choices=["lognormal", "normal", "uniform", "exponential"], default="lognormal"
-    )
+    parser.add_argument("--data", choices=["lognormal", "normal", "uniform", "exponential"], default="lognormal")
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--only", default="", help="only the rows whose name holds this text")
     options = parser.parse_args()

@@ -32,14 +32,12 @@ class UnseenCategoryWarning(UserWarning):
 
 
 def infinity_error(column: str, row: int, value: float) -> CellError:
-    return CellError(
-        column, row, f"the value is {value}. Replace infinity with a number, or make it missing."
-    )
+    return CellError(column, row, f"the value is {value}. Replace infinity with a number, or make it missing.")
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Quote the first few items, and count the rest."""
-    quoted = [repr(item) for item in items]
+    quoted = [text if len(text := repr(item)) <= 80 else f"{text[:76]}...{text[-1]}" for item in items]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
 
@@ -48,17 +46,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     """Offer the known name nearest to a misspelt one, or else list the known names."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(name.casefold(), by_folded, n=1)
-    return (
-        f"Did you mean {by_folded[nearest[0]]!r}?"
-        if nearest
-        else f"Choose from {listing(by_folded.values(), 24)}."
-    )
+    return f"Did you mean {by_folded[nearest[0]]!r}?" if nearest else f"Choose from {listing(by_folded.values(), 24)}."
 
 
 def printable(text: str) -> str:
     """Spell out control characters, so that a name cannot steer the terminal."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
-    )
+    return text if text.isprintable() else "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

@@ -8,42 +8,31 @@ from typer import Option
 
 @dataclass(frozen=True)
 class Learning:
-    target: Annotated[str | None, Option(metavar="COL", help="The column to predict. It is left alone.")] = (
-        None
-    )
+    target: Annotated[str | None, Option(metavar="COL", help="The column to predict. It is left alone.")] = None
     method: Annotated[
         str, Option(metavar="M", help="For numeric columns: robust, log,standard or 'minmax(clip=True)'.")
     ] = "auto"
     column: Annotated[
-        list[str] | None,
-        Option(metavar="COL=M", help="A method for one column; A+B=M shares a scale. Repeatable."),
+        list[str] | None, Option(metavar="COL=M", help="A method for one column; A+B=M shares a scale. Repeatable.")
     ] = None
     keep: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column alone. Repeatable.")] = None
-    by: Annotated[
-        list[str] | None, Option(metavar="COL", help="A scale for each group of rows. Repeatable.")
-    ] = None
-    impute: Annotated[
-        str | None, Option(metavar="HOW", help="Fill gaps: mean, median, most_frequent or a number.")
-    ] = None
+    by: Annotated[list[str] | None, Option(metavar="COL", help="A scale for each group of rows. Repeatable.")] = None
+    impute: Annotated[str | None, Option(metavar="HOW", help="Fill gaps: mean, median, most_frequent or a number.")] = (
+        None
+    )
     categorical: Annotated[Literal["onehot", "keep"], Option(help="What to do with categories.")] = "onehot"
     text: Annotated[list[str] | None, Option(metavar="COL", help="Read a column as text. Repeatable.")] = None
 
 
 @dataclass(frozen=True)
 class Reading:
-    missing: Annotated[
-        list[str] | None, Option(metavar="CODE", help="A value that means missing. Repeatable.")
-    ] = None
+    missing: Annotated[list[str] | None, Option(metavar="CODE", help="A value that means missing. Repeatable.")] = None
     sheet: Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, by name or from 1.")] = None
-    header: Annotated[
-        bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")
-    ] = None
-    separator: Annotated[str | None, Option(metavar="CHAR", help="Between cells: one character, or tab.")] = (
+    header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")] = (
         None
     )
-    decimal: Annotated[Literal[".", ","] | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = (
-        None
-    )
+    separator: Annotated[str | None, Option(metavar="CHAR", help="Between cells: one character, or tab.")] = None
+    decimal: Annotated[Literal[".", ","] | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None
     encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1250.")] = None
     skip_rows: Annotated[int | None, Option(min=0, metavar="N", help="Rows above the table.")] = None
     footer_rows: Annotated[int | None, Option(min=0, metavar="N", help="Filled rows below the table.")] = None

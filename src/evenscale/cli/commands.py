@@ -14,9 +14,7 @@ from evenscale.cli.choices import Learning, Reading
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-Files = Annotated[
-    list[str], Argument(metavar="FILE...", help="Tables or patterns, read as one. - is standard input.")
-]
+Files = Annotated[list[str], Argument(metavar="FILE...", help="Tables or patterns, read as one. - is standard input.")]
 SavedScaler = Annotated[Path, Argument(metavar="SCALER", help="A scaler.json.")]
 OutputTable = Annotated[
     Path, Option("--output", "-o", help="The extension sets the format. - is CSV on standard output.")
@@ -62,18 +60,14 @@ def _evenscale(
 @command
 def scale(
     files: Files,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="DIR", help="Gets train, test and scaler.json.")
-    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Gets train, test and scaler.json.")],
     *,
     test_size: Annotated[
         float | None,
         Option(metavar="SHARE", help="The share of rows to hold out; 0 skips the split.", show_default="0.2"),
     ] = None,
     test: Annotated[str | None, Option(metavar="FILE", help="Ready test rows, instead of a split.")] = None,
-    order_by: Annotated[
-        str | None, Option(metavar="COL", help="Hold out the latest rows by this column.")
-    ] = None,
+    order_by: Annotated[str | None, Option(metavar="COL", help="Hold out the latest rows by this column.")] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="Fixes the random split.")] = 0,
     learning: Learning,
     reading: Reading,
@@ -99,9 +93,7 @@ def fit(
 
 
 @command
-def transform(
-    scaler: SavedScaler, files: Files, output: OutputTable = Path("-"), *, reading: Reading
-) -> None:
+def transform(scaler: SavedScaler, files: Files, output: OutputTable = Path("-"), *, reading: Reading) -> None:
     """Scale rows with a saved scaler."""
     from evenscale.cli import jobs
 
@@ -118,8 +110,7 @@ def inverse(scaler: SavedScaler, files: Files, output: OutputTable = Path("-"), 
 
 @command
 def explain(
-    scaler: SavedScaler,
-    json: Annotated[bool, Option("--json", help="Print JSON, with every number.")] = False,
+    scaler: SavedScaler, json: Annotated[bool, Option("--json", help="Print JSON, with every number.")] = False
 ) -> None:
     """Say what a saved scaler does to each column, and why."""
     from evenscale.cli.display import explain

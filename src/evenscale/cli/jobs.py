@@ -13,14 +13,7 @@ from msgspec.structs import replace
 
 from evenscale.cli.choices import Learning, Reading
 from evenscale.cli.display import show_plan, until_reader_leaves
-from evenscale.cli.parsing import (
-    find_name,
-    missing_codes,
-    parse_assignments,
-    parse_chain,
-    read_options,
-    settings_for,
-)
+from evenscale.cli.parsing import find_name, missing_codes, parse_assignments, parse_chain, read_options, settings_for
 from evenscale.cli.results import expectations_of, result_of
 from evenscale.cli.split import Split
 from evenscale.core.plan import Plan
@@ -56,9 +49,7 @@ def scale(files: Sequence[str], folder: Path, split: Split, learning: Learning, 
         plan = _learn(sheet, settings, held)
         scaled = result_of(plan, sheet, inverse=False, textual=is_text(train_path))
         parts = (
-            {train_path: scaled}
-            if held is None
-            else {train_path: scaled.filter(~held), test_path: scaled.filter(held)}
+            {train_path: scaled} if held is None else {train_path: scaled.filter(~held), test_path: scaled.filter(held)}
         )
         if test_paths:
             later = read_files(
@@ -74,13 +65,9 @@ def scale(files: Sequence[str], folder: Path, split: Split, learning: Learning, 
             write_table(frame, draft)
         drafts[-1].write_bytes(saved.encode(settings, plan))
     if test_path not in parts and test_path.exists():
-        warnings.warn(
-            f"{test_path} is from an earlier run, and does not go with the new scaler.", stacklevel=1
-        )
+        warnings.warn(f"{test_path} is from an earlier run, and does not go with the new scaler.", stacklevel=1)
     held_out = f" and held out {parts[test_path].height} ({how})" if test_path in parts else ""
-    _report(
-        plan, f"Learned from {plan.rows} rows{held_out}. Wrote {', '.join(map(str, [*parts, scaler_path]))}."
-    )
+    _report(plan, f"Learned from {plan.rows} rows{held_out}. Wrote {', '.join(map(str, [*parts, scaler_path]))}.")
 
 
 def fit(files: Sequence[str], output: Path, learning: Learning, reading: Reading) -> None:
@@ -102,9 +89,7 @@ def apply(scaler: Path, files: Sequence[str], output: Path, reading: Reading, *,
     plan = saved.read(scaler).plan
     plan = replace(plan, missing=(*plan.missing, *missing_codes(reading)))
     with _scratch() as scratch:
-        sheet = read_files(
-            paths, read_options(reading, plan.missing), expectations_of(plan, inverse=inverse), scratch
-        )
+        sheet = read_files(paths, read_options(reading, plan.missing), expectations_of(plan, inverse=inverse), scratch)
         result = result_of(plan, sheet, inverse=inverse, textual=is_text(output))
     with _writing(output) as draft:
         write_table(result, draft)
@@ -129,9 +114,7 @@ def _writing(output: Path) -> Iterator[Path]:
 def _refuse_overwriting(inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
     for output in outputs:
         if output.is_file() and any(path.is_file() and path.samefile(output) for path in inputs):
-            raise SettingsError(
-                f"{output} is also an input, and would be overwritten. Choose another output."
-            )
+            raise SettingsError(f"{output} is also an input, and would be overwritten. Choose another output.")
 
 
 def _read_for_learning(
@@ -141,9 +124,7 @@ def _read_for_learning(
         return "any" if chain[0].name in ("none", "onehot") else otherwise
 
     columns = {name: expected(chain, "number") for name, chain in parse_assignments(learning.column)}
-    columns |= dict.fromkeys(
-        [*filter(None, [learning.target]), *(learning.keep or ()), *(learning.by or ())], "any"
-    )
+    columns |= dict.fromkeys([*filter(None, [learning.target]), *(learning.keep or ()), *(learning.by or ())], "any")
     columns |= dict.fromkeys(learning.text or (), "text")
     expectations = Expectations(columns, expected(parse_chain(learning.method), "infer"))
     sheet = read_files(paths, read_options(reading, missing_codes(reading)), expectations, scratch)
@@ -155,8 +136,7 @@ def _read_for_learning(
 def _hold_out(sheet: Sheet, split: Split, target_name: str | None) -> tuple[pl.Series | None, str]:
     names = sheet.values.columns
     target, order = (
-        None if name is None else sheet.values[find_name(name, names)]
-        for name in (target_name, split.order_by)
+        None if name is None else sheet.values[find_name(name, names)] for name in (target_name, split.order_by)
     )
     if not split.share:
         return None, ""

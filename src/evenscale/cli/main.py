@@ -21,19 +21,24 @@ def run(arguments: Sequence[str]) -> int:
             warnings.showwarning = lambda message, *_, **__: _say("note", message)
             return int(app(list(arguments) or ["--help"], prog_name="evenscale", standalone_mode=False) or 0)
     except typer.TyperException as error:
-        return _say("error", f"{getattr(error, 'format_message', error.__str__)()} See --help.", WRONG_CALL)
+        return _fail(f"{getattr(error, 'format_message', error.__str__)()} See --help.", WRONG_CALL)
     except EvenscaleError as error:
-        return _say("error", error, WRONG_CALL if isinstance(error, SettingsError) else FAILED)
+        return _fail(error, WRONG_CALL if isinstance(error, SettingsError) else FAILED)
     except OSError as error:
-        return _say("error", f"{error.filename}: {error.strerror}" if error.filename else error, FAILED)
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error, FAILED)
     except MemoryError:
-        return _say("error", "The table does not fit in memory.", FAILED)
+        return _fail("The table does not fit in memory.", FAILED)
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
 
 
-def _say(kind: str, message: object, status: int = 0) -> int:
-    print(f"{kind}: {printable(str(message).strip().partition(chr(10))[0])}", file=sys.stderr)
+def _say(kind: str, message: object) -> None:
+    first_line = str(message).strip().partition("\n")[0]
+    print(f"{kind}: {printable(first_line)}", file=sys.stderr)
+
+
+def _fail(message: object, status: int) -> int:
+    _say("error", message)
     return status
 
 

@@ -27,9 +27,7 @@ _ASSIGNMENT = re.compile(rf"(.+?)=({_STAGE}(?:,{_STAGE})*)", re.DOTALL)
 def parse_chain(text: str) -> Chain:
     """Such as `log,standard` or `bins(10, strategy=kmeans)`."""
     if not re.fullmatch(rf"{_STAGE}(,{_STAGE})*", text):
-        raise SettingsError(
-            f"{text!r} is not a method. Write it as in robust, log,standard or 'minmax(clip=True)'."
-        )
+        raise SettingsError(f"{text!r} is not a method. Write it as in robust, log,standard or 'minmax(clip=True)'.")
     return resolve([_parse_method(name.lower(), arguments) for name, arguments in re.findall(_STAGE, text)])
 
 

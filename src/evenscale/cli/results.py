@@ -23,9 +23,7 @@ def expectations_of(plan: Plan, *, inverse: bool) -> Expectations:
         return "any"
 
     names = {
-        name: expected(column)
-        for column in plan.columns
-        for name in (column.outputs if inverse else [column.name])
+        name: expected(column) for column in plan.columns for name in (column.outputs if inverse else [column.name])
     }
     return Expectations(names, "any", in_order=True)
 
@@ -45,10 +43,7 @@ def result_of(plan: Plan, sheet: Sheet, *, inverse: bool, textual: bool) -> pl.D
         name = planned.get(series.name, series.name)
         column = (applier.by_name if inverse else applier.by_output).get(name)
         cleared = (
-            bool(plan.missing)
-            and column is not None
-            and column.kind in ("number", "flag")
-            and series.dtype.is_float()
+            bool(plan.missing) and column is not None and column.kind in ("number", "flag") and series.dtype.is_float()
         )
         if column is None or not (column.changes or cleared):
             return originals[series.name]

@@ -12,8 +12,9 @@ from evenscale.kernels.jit import Array
 from evenscale.scaling.roles import MOST_CATEGORIES
 
 _DAYS = (
-    "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%d %B %Y", "%B %d, %Y", "%d-%b-%y", "%d.%m.%Y",
-    "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%Y-%m", "%b %Y",
+    "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%d %B %Y", "%B %d, %Y", "%d-%b-%y",
+    "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y",
+    "%Y-%m", "%b %Y",
 )  # fmt: skip
 _CLOCKS = (
     "",
@@ -53,9 +54,7 @@ class Split:
         if target is None or not _holds_classes(target):
             return self._at_random(np.zeros(rows, np.int64), wanted), f"at random, seed {self.seed}"
         classes = target.rank("dense").fill_null(0).to_numpy().astype(np.int64)
-        return self._at_random(
-            classes, wanted
-        ), f"at random, seed {self.seed}, in proportion to {target.name!r}"
+        return self._at_random(classes, wanted), f"at random, seed {self.seed}, in proportion to {target.name!r}"
 
     def _at_random(self, classes: Array, wanted: int) -> Array:
         """Each class gives its share, rounded by largest remainder, and keeps at least one training row."""
@@ -73,11 +72,7 @@ class Split:
 
 
 def _holds_classes(target: pl.Series) -> bool:
-    if (
-        target.dtype.is_nested()
-        or target.dtype.is_temporal()
-        or 2 * (count := target.n_unique()) > len(target)
-    ):
+    if target.dtype.is_nested() or target.dtype.is_temporal() or 2 * (count := target.n_unique()) > len(target):
         return False
     if not target.dtype.is_numeric():
         return True
@@ -88,10 +83,8 @@ def _latest(order: pl.Series, wanted: int) -> Array:
     order = order.fill_nan(None) if order.dtype.is_float() else order
     for row in order.is_null().arg_true().head(1):
         raise CellError(order.name, row, "the cell is empty, so --order-by cannot place its row. Fill it in.")
-    readings = (
-        [order] if order.dtype.is_numeric() or order.dtype.is_temporal() else _as_times(order.cast(pl.String))
-    )
-    held = [_from_cut(times, wanted) for times in readings]
+    readings = [order] if order.dtype.is_numeric() or order.dtype.is_temporal() else _as_times(order.cast(pl.String))
+    held: list[Array] = [_from_cut(times, wanted) for times in readings]
     if any(not np.array_equal(held[0], other) for other in held):
         raise EvenscaleError(
             f"Column {order.name!r} has dates such as {order[0]!r}, which could be day first or month first. "
@@ -106,7 +99,7 @@ def _from_cut(times: pl.Series, wanted: int) -> Array:
     held = times >= cut if cut > times.min() else times > cut
     if not held.any():
         raise EvenscaleError(f"Column {times.name!r} has one value only, so no rows are later than others.")
-    return held.to_numpy()
+    return np.asarray(held)
 
 
 def _as_times(text: pl.Series) -> list[pl.Series]:
@@ -124,8 +117,6 @@ def _as_times(text: pl.Series) -> list[pl.Series]:
     if not readings:
         row = max(worst_rows, default=0)
         raise CellError(
-            text.name,
-            row,
-            f"{text[row]!r} is not a number or a date like the others, so --order-by cannot place it.",
+            text.name, row, f"{text[row]!r} is not a number or a date like the others, so --order-by cannot place it."
         )
     return readings

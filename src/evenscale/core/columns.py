@@ -50,9 +50,7 @@ class Columns:
 
     @cached_property
     def _places(self) -> list[tuple[int, int]]:
-        return [
-            (index, column) for index, block in enumerate(self.blocks) for column in range(block.shape[1])
-        ]
+        return [(index, column) for index, block in enumerate(self.blocks) for column in range(block.shape[1])]
 
     def __getitem__(self, position: int) -> Array:
         block, column = self._places[position]
@@ -66,9 +64,7 @@ class Columns:
 
     def over(self, matrix: Array) -> "Columns":
         """Single columns like these, as views of a column-major matrix."""
-        return Columns(
-            [matrix[:, position : position + 1] for position in range(len(self.names))], self.names
-        )
+        return Columns([matrix[:, position : position + 1] for position in range(len(self.names))], self.names)
 
     def take_rows(self, rows: Array) -> "Columns":
         return Columns([np.take(block, rows, axis=0) for block in self.blocks], self.names)

@@ -57,9 +57,7 @@ class Distribution:
         values = np.concatenate([self.values, other.values])
         if self.weights is None and other.weights is None:
             return Distribution(values)
-        weights = [
-            np.ones(len(part.values)) if part.weights is None else part.weights for part in (self, other)
-        ]
+        weights = [np.ones(len(part.values)) if part.weights is None else part.weights for part in (self, other)]
         return Distribution(values, np.concatenate(weights))
 
     @cached_property
@@ -92,9 +90,7 @@ class Distribution:
             below = np.floor(rank)
             above, share = below + 1, rank - below
         else:
-            below = (
-                np.rint(mass) - 1 if rule == "closest_observation" else np.nextafter(mass - slack, -np.inf)
-            )
+            below = np.rint(mass) - 1 if rule == "closest_observation" else np.nextafter(mass - slack, -np.inf)
             above = mass + slack if rule == "averaged_inverted_cdf" else below
             share = np.full(len(mass), 0.5)
         low, high = self._past(np.concatenate([below, above])).reshape(2, -1)

@@ -27,9 +27,7 @@ class KeyedSteps(NamedTuple):
 
 
 class KeyedRunner:
-    def __init__(
-        self, columns: Sequence[KeyedSteps], key_count: int, *, inverse: bool, strict: bool = True
-    ) -> None:
+    def __init__(self, columns: Sequence[KeyedSteps], key_count: int, *, inverse: bool, strict: bool = True) -> None:
         self.columns = columns
         self.key_count = key_count
         self.inverse = inverse
@@ -41,9 +39,7 @@ class KeyedRunner:
             return out
         for key in np.flatnonzero(keys.sizes).tolist():
             rows = keys.rows[key]
-            steps = [
-                own.get(key, column.default) for own, column in zip(self._by_key, self.columns, strict=True)
-            ]
+            steps = [own.get(key, column.default) for own, column in zip(self._by_key, self.columns, strict=True)]
             try:
                 part = Runner(steps, inverse=self.inverse, strict=self.strict).run(columns.take_rows(rows))
             except CellError as error:
@@ -71,8 +67,7 @@ class KeyedRunner:
 
 def _run_lines(lines: Floats, columns: Columns, keys: Keys, out: Columns) -> bool:
     plain = bool(
-        np.isnan(lines[:, FILL]).all()
-        and (lines[:, WIDTH:].T == np.array([[1], [0], [-np.inf], [np.inf]])).all()
+        np.isnan(lines[:, FILL]).all() and (np.array([[1], [0], [-np.inf], [np.inf]]) == lines[:, WIDTH:].T).all()
     )
 
     def work(task: tuple[int, slice]) -> bool:

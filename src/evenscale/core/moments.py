@@ -9,18 +9,7 @@ import numpy as np
 from evenscale.core.columns import Columns, Tile
 from evenscale.core.keys import Keys
 from evenscale.kernels.jit import Array, Floats, frozen
-from evenscale.kernels.sums import (
-    ANCHOR,
-    COUNT,
-    HIGHEST,
-    LOWEST,
-    SQUARES,
-    SUM,
-    UNIT,
-    WEIGHT,
-    sum_by_key,
-    sum_tile,
-)
+from evenscale.kernels.sums import ANCHOR, COUNT, HIGHEST, LOWEST, SQUARES, SUM, UNIT, WEIGHT, sum_by_key, sum_tile
 from evenscale.kernels.threads import spread
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -165,9 +154,7 @@ def _sum_keys(values: Floats, keys: Keys, weights: Floats | None) -> Floats:
         totals = np.zeros((8, keys.count), order="F")
         totals[ANCHOR], totals[UNIT], totals[LOWEST], totals[HIGHEST] = anchor, unit, np.inf, -np.inf
         totals[COUNT] = keys.sizes
-        sum_by_key(
-            frozen(values), frozen(keys.codes), NO_WEIGHTS if weights is None else frozen(weights), totals.T
-        )
+        sum_by_key(frozen(values), frozen(keys.codes), NO_WEIGHTS if weights is None else frozen(weights), totals.T)
         if not _unsettled(totals).any():
             break
         with np.errstate(all="ignore"):

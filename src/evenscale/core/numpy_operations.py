@@ -47,7 +47,7 @@ class NumpyOperations:
         return np.asarray(ndtr(x))
 
     def clip(self, x: Floats, low: float | None, high: float | None) -> Floats:
-        return x.clip(low, high)
+        return np.clip(x, low, high)
 
     def fill(self, x: Floats, value: float) -> Floats:
         return np.where(x == x, x, value)
@@ -83,7 +83,8 @@ class NumpyOperations:
 
     def look_up(self, index: Floats, table: Sequence[float]) -> Floats:
         nearest = np.fmin(np.rint(index).clip(0, len(table) - 1), len(table))
-        return np.append(table, np.nan)[nearest.astype(np.intp)]
+        entries: Floats = np.append(table, np.nan)[nearest.astype(np.intp)]
+        return entries
 
     def noise(self, x: Floats, seed: int) -> Floats:
         # Philox can jump to any row; each step of its counter yields four numbers.

@@ -79,13 +79,10 @@ class Plan(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
             raise ValueError("the columns must be present and have distinct names")
         if not set(self.by) <= set(names[: len(self.columns)]):
             raise ValueError("`by` names an unknown column")
-        if len(set(self.groups)) < len(self.groups) or any(
-            len(group) != len(self.by) for group in self.groups
-        ):
+        if len(set(self.groups)) < len(self.groups) or any(len(group) != len(self.by) for group in self.groups):
             raise ValueError("the groups do not match `by`")
         if any(
-            len(column.group_steps) != len(column.groups)
-            or max(column.groups, default=-1) >= len(self.groups)
+            len(column.group_steps) != len(column.groups) or max(column.groups, default=-1) >= len(self.groups)
             for column in self.columns
         ):
             raise ValueError("a column's steps do not match the groups")

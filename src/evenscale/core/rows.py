@@ -14,8 +14,8 @@ _CODES = {"l1": L1, "l2": L2, "max": MAX}
 _EVEN_ROWS = np.empty(0, np.int64)
 
 
-def normalise_rows(values: Array, rows: int, norm: Norm, ends: Integers = _EVEN_ROWS) -> Array | None:
-    """Scale flat row-major values, whose rows `ends` delimits if they differ in length. None if one is infinite."""
+def normalise_rows(values: Array, rows: int, norm: Norm, ends: Integers = _EVEN_ROWS) -> tuple[Array, bool]:
+    """Scale flat row-major values, and say if none was infinite. `ends` delimits rows that differ in length."""
     out, source = np.empty_like(values), frozen(values)
     width = len(values) // max(rows, 1)
     height = max(TILE_VALUES // max(width, 1), 1)
@@ -23,4 +23,4 @@ def normalise_rows(values: Array, rows: int, norm: Norm, ends: Integers = _EVEN_
     def work(first: int) -> bool:
         return normalise_runs(source, ends, width, first, min(first + height, rows), _CODES[norm], out)
 
-    return out if all(spread(work, range(0, rows, height), len(values))) else None
+    return out, all(spread(work, range(0, rows, height), len(values)))

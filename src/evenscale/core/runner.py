@@ -64,9 +64,7 @@ class Runner:
             inputs, results = source.T[first:], target.T[first:]
             if interleaved := not columns.blocks[block].flags.f_contiguous:
                 if not hasattr(scratch, "values"):
-                    scratch.values = np.empty(
-                        min(RUN_ROWS, columns.rows) * (min(_RUN_COLUMNS, len(columns.names)) + 1)
-                    )
+                    scratch.values = np.empty(min(RUN_ROWS, columns.rows) * (min(_RUN_COLUMNS, len(columns.names)) + 1))
                 # Each result takes the place of the column before, which is done with.
                 room = scratch.values[: (count + 1) * len(source)].reshape(count + 1, -1)
                 inputs, results = room[1:], room[:-1]
@@ -92,9 +90,7 @@ class Runner:
         # Short runs spend their time holding the GIL.
         spread(work, tasks, columns.size if columns.rows >= RUN_ROWS // 4 else 0)
 
-    def _run_column(
-        self, position: int, x: Floats, operations: NumpyOperations, out: Array, dtype: np.dtype
-    ) -> None:
+    def _run_column(self, position: int, x: Floats, operations: NumpyOperations, out: Array, dtype: np.dtype) -> None:
         (curves, line), y = self._programs[position], x
         for step in curves:
             y = step.inverse(y, operations) if self.inverse else step.forward(y, operations)
@@ -112,9 +108,7 @@ def overflow_problem(dtype: np.dtype) -> str:
 def _cell_error(column: str, first_row: int, values: Floats, refusal: Refusal) -> CellError:
     for index in np.flatnonzero(np.isinf(values))[:1]:
         return infinity_error(column, first_row + int(index), values[index])
-    return CellError(
-        column, first_row + refusal.index, f"the value is {values[refusal.index]}, but {refusal.problem}"
-    )
+    return CellError(column, first_row + refusal.index, f"the value is {values[refusal.index]}, but {refusal.problem}")
 
 
 def _run_lines(lines: Floats, columns: Columns, out: Columns) -> bool:

@@ -48,7 +48,7 @@ class SparseColumns:
 
         def absent(row_weights: Array | None, entry_weights: Array | None) -> Floats:
             total = self.matrix.shape[0] if row_weights is None else row_weights.sum()
-            return np.maximum(total - np.bincount(self.keys.codes, entry_weights, self.keys.count), 0.0)
+            return np.asarray(np.maximum(total - np.bincount(self.keys.codes, entry_weights, self.keys.count), 0.0))
 
         count = weight = absent(None, None)
         if weights is not None and own_weights is not None:
@@ -56,9 +56,7 @@ class SparseColumns:
         zeros = Moments.of_zeros(count, weight)
 
         def distributions(positions: Sequence[int]) -> list[Distribution]:
-            return [
-                Distribution.of(np.zeros(1), zeros.weight[position : position + 1]) for position in positions
-            ]
+            return [Distribution.of(np.zeros(1), zeros.weight[position : position + 1]) for position in positions]
 
         return stored.merge(Summary(self.names, zeros, distributions))
 

@@ -27,9 +27,7 @@ def _ascending(values: tuple[float, ...]) -> bool:
 
 def _inside_one(y: Value, size: Value, ops: Operations) -> Value:
     """`y`, whose `size` a curve keeps below 1. Rounding, in float32 too, may have put it on or just past 1."""
-    return ops.refuse(
-        y, size > 1 + 1e-6, "no input scales to it. Clip predictions to the scaled range first."
-    )
+    return ops.refuse(y, size > 1 + 1e-6, "no input scales to it. Clip predictions to the scaled range first.")
 
 
 def _stretch(logs: Value, exponent: float, ops: Operations) -> Value:
@@ -49,13 +47,7 @@ def _unstretch(y: Value, exponent: float, ops: Operations) -> Value:
 
 
 class Step(
-    Struct,
-    frozen=True,
-    gc=False,
-    omit_defaults=True,
-    forbid_unknown_fields=True,
-    tag_field="step",
-    tag=str.lower,
+    Struct, frozen=True, gc=False, omit_defaults=True, forbid_unknown_fields=True, tag_field="step", tag=str.lower
 ):
     def forward(self, x: Value, ops: Operations) -> Value:
         raise NotImplementedError
@@ -129,9 +121,7 @@ class Power(Step, frozen=True):
     signed: bool = False
 
     def __post_init__(self) -> None:
-        _require(
-            isfinite(self.exponent) and (self.exponent > 0 or (self.exponent < 0 and not self.signed)), self
-        )
+        _require(isfinite(self.exponent) and (self.exponent > 0 or (self.exponent < 0 and not self.signed)), self)
 
     def forward(self, x: Value, ops: Operations) -> Value:
         if self.exponent < 0:

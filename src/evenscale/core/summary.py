@@ -44,16 +44,12 @@ class Summary:
         return cls(columns.names, moments, distributions)
 
     @classmethod
-    def by_key(
-        cls, names: Sequence[str], values: Floats, keys: Keys, weights: Floats | None = None
-    ) -> "Summary":
+    def by_key(cls, names: Sequence[str], values: Floats, keys: Keys, weights: Floats | None = None) -> "Summary":
         """Treat the values of each key as a column of their own."""
 
         def distributions(positions: Sequence[int]) -> list[Distribution]:
             chosen = (keys.rows[position] for position in positions)
-            return [
-                Distribution.of(values[rows], None if weights is None else weights[rows]) for rows in chosen
-            ]
+            return [Distribution.of(values[rows], None if weights is None else weights[rows]) for rows in chosen]
 
         return cls(names, Moments.by_key(values, keys, weights), distributions)
 
@@ -68,9 +64,7 @@ class Summary:
         """The summary of both sets of rows together, column by column."""
 
         def distributions(positions: Sequence[int]) -> list[Distribution]:
-            return list(
-                map(Distribution.merge, self.distributions(positions), other.distributions(positions))
-            )
+            return list(map(Distribution.merge, self.distributions(positions), other.distributions(positions)))
 
         return Summary(self.names, self.moments.merge(other.moments), distributions)
 
@@ -111,6 +105,4 @@ class Summary:
     def quantiles(self, *levels: float) -> Floats:
         """One row for each level, one entry for each column."""
         wanted = np.array(levels, np.float64)
-        return (
-            np.array(self.each(lambda _, column: column.quantiles(wanted).values)).reshape(-1, len(levels)).T
-        )
+        return np.array(self.each(lambda _, column: column.quantiles(wanted).values)).reshape(-1, len(levels)).T

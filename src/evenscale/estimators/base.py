@@ -25,9 +25,7 @@ from evenscale.tables.encoding import is_plain
 class Learned:
     """Each column's steps, and the public attributes as they stood when those were made."""
 
-    def __init__(
-        self, steps: Sequence[Steps], encodings: Sequence[Encoding], attributes: object, strict: bool
-    ) -> None:
+    def __init__(self, steps: Sequence[Steps], encodings: Sequence[Encoding], attributes: object, strict: bool) -> None:
         self.forward, self.backward = Runner(steps), Runner(steps, inverse=True, strict=strict)
         self.encodings = encodings
         self.attributes = attributes
@@ -126,9 +124,7 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if not inverse:
             check_columns(self, X, data, reset=False)
         elif isinstance(data, Table) and data.named and (positions := self._positions(data.names)):
-            runner = Runner(
-                [runner.steps[position] for position in positions], inverse=True, strict=runner.strict
-            )
+            runner = Runner([runner.steps[position] for position in positions], inverse=True, strict=runner.strict)
             encodings = [encodings[position] for position in positions] if encodings else ()
         if shape_of(data)[1] != len(runner.steps):
             raise EvenscaleError(
@@ -161,9 +157,7 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             return None
         known = {name: position for position, name in enumerate(self.feature_names_in_)}
         if unknown := [name for name in names if name not in known]:
-            raise EvenscaleError(
-                f"{listing(unknown)} was not seen in training. The columns were {listing(known)}."
-            )
+            raise EvenscaleError(f"{listing(unknown)} was not seen in training. The columns were {listing(known)}.")
         return [known[name] for name in names]
 
     def _apply_sparse(self, matrix: Any, runner: Runner, copy: bool) -> Any:

@@ -56,9 +56,7 @@ class KBinsDiscretizer(DropIn):
         if self.encode == "ordinal":
             return bins
         if self.encode == "onehot" and bins.ndim > 2:
-            raise EvenscaleError(
-                "A sparse result has two dimensions. Use encode='onehot-dense' or 'ordinal'."
-            )
+            raise EvenscaleError("A sparse result has two dimensions. Use encode='onehot-dense' or 'ordinal'.")
         indicators = self._indicators(np.ma.filled(bins, np.nan).reshape(-1, bins.shape[-1]))
         return indicators if self.encode == "onehot" else indicators.toarray().reshape(*bins.shape[:-1], -1)
 
@@ -72,9 +70,7 @@ class KBinsDiscretizer(DropIn):
         if self.encode == "ordinal":
             return names
         counts = zip(names, self.n_bins_, strict=True)
-        return np.array(
-            [f"{name}_{float(number)}" for name, count in counts for number in range(count)], object
-        )
+        return np.array([f"{name}_{float(number)}" for name, count in counts for number in range(count)], object)
 
     def _method(self, n_bins: int = 2) -> Bins:
         require_option(self, "encode", "onehot", "onehot-dense", "ordinal")
@@ -94,7 +90,8 @@ class KBinsDiscretizer(DropIn):
 
     def _steps(self, summary: Summary) -> Sequence[Steps]:
         summary = subsampled(summary, self.subsample, self.random_state)
-        wanted, steps = self._wanted(len(summary.names)), {}
+        wanted = self._wanted(len(summary.names))
+        steps: dict[int, Steps] = {}
         for count in np.unique(wanted).tolist():
             positions = np.flatnonzero(wanted == count).tolist()
             steps.update(zip(positions, self._method(count).learn(summary.select(positions)), strict=True))
@@ -108,17 +105,14 @@ class KBinsDiscretizer(DropIn):
             self.bin_edges_[position] = np.add(bucket.edges, origins[position])
         self.n_bins_ = np.array([len(edges) - 1 for edges in self.bin_edges_])
         if fewer := [
-            summary.names[position] for position in np.flatnonzero(self.n_bins_ < self._wanted(len(steps)))
+            summary.names[int(position)] for position in np.flatnonzero(self.n_bins_ < self._wanted(len(steps)))
         ]:
             problem = f"Column {listing(fewer)} has too few distinct values for its bins, and gets fewer."
             warnings.warn(problem, UserWarning, stacklevel=4)
 
     def _steps_from_attributes(self) -> Sequence[Steps]:
         # scikit-learn allows infinite outer edges, which only the inverse reads.
-        return [
-            (Bucket(tuple(np.clip(np.array(edges, float), -1e307, 1e307).tolist())),)
-            for edges in self.bin_edges_
-        ]
+        return [(Bucket(tuple(np.clip(np.array(edges, float), -1e307, 1e307).tolist())),) for edges in self.bin_edges_]
 
     def _starts(self) -> Array:
         return np.cumsum([0, *(len(edges) - 1 for edges in self.bin_edges_)])
@@ -126,29 +120,23 @@ class KBinsDiscretizer(DropIn):
     def _indicators(self, bins: Array) -> Any:
         """One stored entry for each cell: a 1 in its bin, or NaN in the first bin if it is missing."""
         starts, missing = self._starts(), np.isnan(bins)
-        index = np.int32 if max(bins.size, starts[-1]) < 1 << 31 else np.int64
+        index: Any = np.int32 if max(bins.size, starts[-1]) < 1 << 31 else np.int64
         ones = np.ones(bins.size, bins.dtype)
         if missing.any():
             bins, ones[missing.ravel()] = np.where(missing, 0, bins), np.nan
         places = bins.astype(index, order="C")
         places += starts[:-1].astype(index)
-        container = (
-            sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix
-        )
-        row_ends = np.arange(0, bins.size + 1, bins.shape[1], index)
+        container = sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix
+        row_ends = np.arange(0, bins.size + 1, bins.shape[1], dtype=index)
         return container((ones, places.ravel(), row_ends), shape=(len(bins), starts[-1]))
 
     def _ordinal(self, X: Any) -> Array:
         indicators = check_array(X, accept_sparse="csr", ensure_all_finite="allow-nan", allow_nd=True)
         starts, shape = self._starts(), indicators.shape
         if shape[-1] != starts[-1]:
-            raise EvenscaleError(
-                f"X has {shape[-1]} features, but KBinsDiscretizer made {starts[-1]} one-hot columns."
-            )
+            raise EvenscaleError(f"X has {shape[-1]} features, but KBinsDiscretizer made {starts[-1]} one-hot columns.")
         entries = sparse.coo_array(indicators.reshape(-1, shape[-1]))
-        order = np.argsort(
-            entries.data, kind="stable"
-        )  # The highest entry of a cell is written last, and wins.
+        order = np.argsort(entries.data, kind="stable")  # The highest entry of a cell is written last, and wins.
         rows, places, values = entries.row[order], entries.col[order], entries.data[order]
         columns = np.searchsorted(starts, places, "right") - 1
         bins = np.full((entries.shape[0], len(starts) - 1), np.nan, np.result_type(values.dtype, np.float32))

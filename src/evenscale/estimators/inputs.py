@@ -23,9 +23,7 @@ def as_numeric(X: Any) -> Any:
     ):
         return ArrayTable(X)
     if is_sparse(X):
-        matrix = check_array(
-            X, accept_sparse=("csr", "csc"), dtype=(np.float64, np.float32), ensure_all_finite=False
-        )
+        matrix = check_array(X, accept_sparse=("csr", "csc"), dtype=(np.float64, np.float32), ensure_all_finite=False)
         if not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()
@@ -42,9 +40,7 @@ def check_columns(estimator: Any, X: Any, data: Any, *, reset: bool) -> None:
     """Record or compare the number of features and their names."""
     if not isinstance(data, ArrayTable):
         validate_data(estimator, X, reset=reset, skip_check_array=True)
-    elif hasattr(estimator, "feature_names_in_") or getattr(estimator, "n_features_in_", None) != len(
-        data.names
-    ):
+    elif hasattr(estimator, "feature_names_in_") or getattr(estimator, "n_features_in_", None) != len(data.names):
         if reset and not hasattr(estimator, "feature_names_in_"):
             estimator.n_features_in_ = len(data.names)
         else:
@@ -66,19 +62,14 @@ def as_weights(sample_weight: Any, data: Any) -> Floats | None:
         raise EvenscaleError(f"sample_weight has shape {weights.shape}, but there are {samples} samples.")
     weights = np.repeat(np.broadcast_to(weights, samples), rows // samples)
     for row in np.flatnonzero(~(weights >= 0) | np.isinf(weights))[:1]:
-        raise EvenscaleError(
-            f"sample_weight is {weights[row]} in row {row}. A weight must be finite and 0 or more."
-        )
+        raise EvenscaleError(f"sample_weight is {weights[row]} in row {row}. A weight must be finite and 0 or more.")
     if not weights.any():
         raise EvenscaleError("Sample weights must contain at least one non-zero number.")
     return weights
 
 
 def require_option(estimator: Any, name: str, *allowed: Any) -> None:
-    if (
-        not isinstance(value := getattr(estimator, name), str | bool | np.bool_ | type | None)
-        or value not in allowed
-    ):
+    if not isinstance(value := getattr(estimator, name), str | bool | np.bool_ | type | None) or value not in allowed:
         raise SettingsError(
             f"The {name!r} parameter of {type(estimator).__name__} must be one of {allowed}, not {value!r}."
         )

@@ -25,8 +25,9 @@ def _line_parameters(steps: Sequence[Steps]) -> Floats:
     return np.array([centers, [line.scale if isinstance(line, Affine) else np.nan for line in lines]])
 
 
-def _lines_from(count: int, *parameters: Any, after: Steps = ()) -> Sequence[Steps]:
+def _lines_from(estimator: DropIn, *parameters: Any, after: Steps = ()) -> Sequence[Steps]:
     """Steps from attributes in the order of `Affine`'s fields."""
+    count = getattr(estimator, "n_features_in_", np.broadcast(*parameters).size)
     columns = np.array([np.broadcast_to(parameter, count) for parameter in parameters], np.float64).T
     return [() if np.isnan(line).any() else (Affine(*line.tolist()), *after) for line in columns]
 
@@ -80,19 +81,14 @@ class StandardScaler(_ByMoments):
 
     def _publish(self, summary: Summary, steps: Sequence[Steps], origins: Floats) -> None:
         moments = summary.moments
-        seen = (
-            moments.count.astype(np.int64)
-            if np.array_equal(moments.count, moments.weight)
-            else moments.weight
-        )
+        seen = moments.count.astype(np.int64) if np.array_equal(moments.count, moments.weight) else moments.weight
         self.n_samples_seen_ = seen[0] if seen.min() == seen.max() else seen.copy()
         self.mean_ = _seen(moments.mean + origins, moments) if self.with_mean or self.with_std else None
         self.var_ = _seen(moments.deviation**2, moments) if self.with_std else None
         self.scale_ = _line_parameters(steps)[1] if self.with_std else None
 
     def _steps_from_attributes(self) -> Sequence[Steps]:
-        center, scale = self.mean_ if self.with_mean else 0.0, self.scale_ if self.with_std else 1.0
-        return _lines_from(getattr(self, "n_features_in_", np.broadcast(center, scale).size), center, scale)
+        return _lines_from(self, self.mean_ if self.with_mean else 0.0, self.scale_ if self.with_std else 1.0)
 
 
 class _ByExtremes(_ByMoments):
@@ -107,19 +103,20 @@ class _ByExtremes(_ByMoments):
 
 
 class MinMaxScaler(_ByExtremes):
-    """Takes the training extremes to the ends of a range, with the parameters and attributes of scikit-learn's class."""
+    """Takes the extremes to the ends of a range, with the parameters and attributes of scikit-learn's class."""
 
     _editable = ("scale_", "min_", "clip")
 
-    def __init__(
-        self, feature_range: tuple[float, float] = (0, 1), *, copy: bool = True, clip: bool = False
-    ) -> None:
+    def __init__(self, feature_range: tuple[float, float] = (0, 1), *, copy: bool = True, clip: bool = False) -> None:
         self.feature_range = feature_range
         self.copy = copy
         self.clip = clip
 
     def _method(self) -> MinMax:
         return MinMax(self.feature_range, self.clip)
+
+    def _takes_sparse(self) -> bool:
+        return self.feature_range[0] == 0
 
     def _publish(self, summary: Summary, steps: Sequence[Steps], origins: Floats) -> None:
         moments, (low, high) = summary.moments, self.feature_range
@@ -131,7 +128,7 @@ class MinMaxScaler(_ByExtremes):
 
     def _steps_from_attributes(self) -> Sequence[Steps]:
         after = (Clip(*map(float, self.feature_range)),) if self.clip else ()
-        return _lines_from(len(self.scale_), 0.0, 1.0, self.scale_, self.min_, after=after)
+        return _lines_from(self, 0.0, 1.0, self.scale_, self.min_, after=after)
 
 
 class MaxAbsScaler(_ByExtremes):
@@ -151,7 +148,7 @@ class MaxAbsScaler(_ByExtremes):
         self.scale_ = _line_parameters(steps)[1]
 
     def _steps_from_attributes(self) -> Sequence[Steps]:
-        return _lines_from(len(self.scale_), 0.0, self.scale_, after=(Clip(-1.0, 1.0),) if self.clip else ())
+        return _lines_from(self, 0.0, self.scale_, after=(Clip(-1.0, 1.0),) if self.clip else ())
 
 
 class RobustScaler(DropIn):
@@ -190,8 +187,6 @@ class RobustScaler(DropIn):
         self.scale_ = scales if self.with_scaling else None
 
     def _steps_from_attributes(self) -> Sequence[Steps]:
-        center, scale = (
-            self.center_ if self.with_centering else 0.0,
-            self.scale_ if self.with_scaling else 1.0,
+        return _lines_from(
+            self, self.center_ if self.with_centering else 0.0, self.scale_ if self.with_scaling else 1.0
         )
-        return _lines_from(getattr(self, "n_features_in_", np.broadcast(center, scale).size), center, scale)

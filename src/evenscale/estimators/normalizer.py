@@ -36,16 +36,16 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_columns(self, X, data, reset=False)
         if not isinstance(data, Table):
             matrix = data.tocsr(copy=copy)
-            values = normalise_rows(matrix.data, matrix.shape[0], self.norm, matrix.indptr.astype(np.int64))
-            if values is None:
+            values, finite = normalise_rows(matrix.data, matrix.shape[0], self.norm, matrix.indptr.astype(np.int64))
+            if not finite:
                 SparseColumns(matrix, position_names(matrix.shape[1])).refuse_infinity()
             matrix.data = values
             return matrix
 
         numbers = data.numbers(data.names)
         rows = numbers.blocks[0] if len(numbers.blocks) == 1 else np.hstack(numbers.blocks)
-        values = normalise_rows(rows.ravel(), data.rows, self.norm)
-        if values is None:
+        values, finite = normalise_rows(rows.ravel(), data.rows, self.norm)
+        if not finite:
             numbers.refuse_infinity()
         result = np.reshape(values, rows.shape)
         if isinstance(data, ArrayTable):

@@ -44,7 +44,7 @@ class TableTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=No
 
     def _remember_names(self, names: Sequence[str], *, named: bool) -> None:
         self.n_features_in_ = len(names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if named:
             self.feature_names_in_ = np.array(names, object)
 
@@ -62,7 +62,7 @@ class TableTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=No
         return np.array(input_features, object)
 
     def _in_container(self, result: Any, names: Callable[[], Sequence[str]]) -> Any:
-        wanted = self._container or get_config()["transform_output"]
+        wanted: Any = self._container or get_config()["transform_output"]
         if wanted == "default":
             return result
         if isinstance(result, np.ndarray):

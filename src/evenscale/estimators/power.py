@@ -29,11 +29,7 @@ class PowerTransformer(DropIn):
     _strict_inverse = False
 
     def __init__(
-        self,
-        method: Literal["yeo-johnson", "box-cox"] = "yeo-johnson",
-        *,
-        standardize: bool = True,
-        copy: bool = True,
+        self, method: Literal["yeo-johnson", "box-cox"] = "yeo-johnson", *, standardize: bool = True, copy: bool = True
     ) -> None:
         self.method = method
         self.standardize = standardize
@@ -45,7 +41,9 @@ class PowerTransformer(DropIn):
         before = dense and _gaps(np.asarray(X, np.float64))
         result = super().inverse_transform(X)
         if dense and len(lost := np.flatnonzero(_gaps(result) > before)):
-            problem = f"Some values in column {listing(lost.tolist())} are beyond what any input scales to, and became NaN."
+            problem = (
+                f"Some values in column {listing(lost.tolist())} are beyond what any input scales to, and became NaN."
+            )
             warnings.warn(problem, UserWarning, stacklevel=2)
         return result
 
@@ -67,9 +65,7 @@ class PowerTransformer(DropIn):
         if not self.standardize:
             return [(curve(float(exponent)),) for exponent in self.lambdas_]
         pairs = zip(self._learned.forward.steps, self.lambdas_, strict=True)
-        return [
-            steps and (replace(steps[0], exponent=float(exponent)), *steps[1:]) for steps, exponent in pairs
-        ]
+        return [steps and (replace(steps[0], exponent=float(exponent)), *steps[1:]) for steps, exponent in pairs]
 
 
 def _gaps(values: Any) -> Any:

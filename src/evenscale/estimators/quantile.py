@@ -74,7 +74,9 @@ class QuantileTransformer(DropIn):
     def _refuse_negative(self, matrix: SparseColumns) -> None:
         if not self.ignore_implicit_zeros:
             for entry in np.flatnonzero(matrix.matrix.data < 0)[:1]:
-                problem = "would rank below the zeros of a sparse matrix. Set ignore_implicit_zeros, or pass a dense array."
+                problem = (
+                    "would rank below the zeros of a sparse matrix. Set ignore_implicit_zeros, or pass a dense array."
+                )
                 raise CellError(*matrix.place(entry), f"{matrix.matrix.data[entry]} {problem}")
 
     def _publish(self, summary: Summary, steps: Sequence[Steps], origins: Floats) -> None:
@@ -88,6 +90,5 @@ class QuantileTransformer(DropIn):
 
     def _steps_from_attributes(self) -> Sequence[Steps]:
         return [
-            () if np.isnan(knots).any() else self._method().through(knots)
-            for knots in np.transpose(self.quantiles_)
+            () if np.isnan(knots).any() else self._method().through(knots) for knots in np.transpose(self.quantiles_)
         ]

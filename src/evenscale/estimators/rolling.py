@@ -59,6 +59,8 @@ class RollingScaler(TableTransformer, auto_wrap_output_keys=None):  # type: igno
     array([0.25      , 0.66666667])
     """
 
+    _past: Past
+
     def __init__(
         self,
         method: RollingMethod = "standard",
@@ -107,9 +109,7 @@ class RollingScaler(TableTransformer, auto_wrap_output_keys=None):  # type: igno
         roles = assign_roles(table, settings)
         numeric = {name: role for name, role in roles.items() if role.kind == "number"}
         if not numeric or not table.rows:
-            raise EvenscaleError(
-                f"There is nothing to scale in {table.rows} rows of {len(numeric)} numeric columns."
-            )
+            raise EvenscaleError(f"There is nothing to scale in {table.rows} rows of {len(numeric)} numeric columns.")
         learner = NumberLearner(table, numeric, settings, None)
         flags = set(learner.flags())
         scaled = [position for position in range(len(numeric)) if position not in flags]
@@ -131,9 +131,7 @@ class RollingScaler(TableTransformer, auto_wrap_output_keys=None):  # type: igno
         if self.method not in get_args(RollingMethod):
             raise SettingsError(f"method is {self.method!r}. Use one of {get_args(RollingMethod)}.")
         if self.window is not None and not (isinstance(self.window, Integral) and self.window >= 2):
-            raise SettingsError(
-                f"window is {self.window!r}. Use a number of rows, 2 or more, or None for all."
-            )
+            raise SettingsError(f"window is {self.window!r}. Use a number of rows, 2 or more, or None for all.")
         if not (isinstance(self.min_periods, Integral) and 1 <= self.min_periods <= (self.window or np.inf)):
             raise SettingsError(f"min_periods is {self.min_periods!r}. Use a number from 1 to the window.")
         return Window(self.method, int(self.window or 0), int(self.min_periods))

@@ -110,8 +110,7 @@ class Scaler(TableTransformer, auto_wrap_output_keys=None):  # type: ignore[call
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         names = zip(self._input_names(input_features), self.plan_.columns, strict=True)
         return np.array(
-            [name + output.removeprefix(column.name) for name, column in names for output in column.outputs],
-            object,
+            [name + output.removeprefix(column.name) for name, column in names for output in column.outputs], object
         )
 
     def _adopt(self, settings: Settings, plan: Plan) -> Self:

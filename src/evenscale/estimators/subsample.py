@@ -24,9 +24,7 @@ def subsampled(summary: Summary, size: int | None, random_state: Any) -> Summary
         if len(column.values) <= size:
             return column
         return Distribution(
-            resample(
-                column.values, n_samples=size, random_state=deepcopy(generator), sample_weight=column.weights
-            )
+            resample(column.values, n_samples=size, random_state=deepcopy(generator), sample_weight=column.weights)
         )
 
     def distributions(positions: Sequence[int]) -> list[Distribution]:

@@ -10,11 +10,10 @@ import duckdb
 import polars as pl
 
 from evenscale.errors import EvenscaleError, listing
-from evenscale.files.decoding import as_utf8, is_wide
+from evenscale.files.decoding import with_utf8
 from evenscale.files.layout import SAMPLE_ROWS, Row, find_layout, is_blank
 from evenscale.files.numbers import CODE
 from evenscale.files.options import MOST_LINE_BYTES, Cells, Expected, ReadOptions, line_too_long
-from evenscale.files.sources import opening
 from evenscale.scaling.text import names_an_identifier
 
 _SAMPLE_CHARACTERS = 1 << 20
@@ -23,24 +22,18 @@ _DECIMAL_COMMA = re.compile(
     r"(?<=[;\t|])([^;\t|,\n]{0,40}\d),(?=\d[^;\t|,\n]*(?:[;\t|]|$))|^([^;\t|,\n]{0,40}\d),(?=\d[^;\t|,\n]*[;\t|])",
     re.MULTILINE,
 )
+_QUOTED = re.compile(r'(?<![^\n,;\t| ])"(?:[^"]|"")*+"')
 _CODE, _WHOLE = re.compile(CODE), re.compile(r"-?[0-9]+")
 _PLAIN = re.compile(r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _DOUBTFUL = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 def read_delimited(
-    path: Path,
-    options: ReadOptions,
-    known: Collection[str],
-    expected: Callable[[str], Expected],
-    scratch: Path,
+    path: Path, options: ReadOptions, known: Collection[str], expected: Callable[[str], Expected], scratch: Path
 ) -> Cells:
-    if not (options.encoding or is_wide(opening(path))):
-        try:
-            return _Reader(path, options, known, scratch).read(expected)
-        except UnicodeDecodeError:
-            pass
-    return _Reader(as_utf8(path, options.encoding, scratch), options, known, scratch).read(expected)
+    return with_utf8(
+        lambda text: _Reader(text, options, known, scratch).read(expected), path, options.encoding, scratch
+    )
 
 
 class _Reader:
@@ -66,7 +59,7 @@ class _Reader:
         self.lone_returns = any(line.endswith("\r") for line in lines)
 
     def read(self, expected: Callable[[str], Expected]) -> Cells:
-        as_text = dict.fromkeys(self.layout.names, pl.String())
+        as_text: dict[str, pl.DataType] = dict.fromkeys(self.layout.names, pl.String())
         typed = self._plain_number_types(expected)
         frame = self._read_regular(as_text | typed) if typed else None
         if frame is None:
@@ -75,10 +68,12 @@ class _Reader:
             frame = pl.read_csv(
                 self._regular_copy(), has_header=False, schema=as_text, glob=False, raise_if_empty=False
             )
+        if any((text.str.len_bytes() > MOST_LINE_BYTES).any() for text in frame.select(pl.col(pl.String))):
+            raise line_too_long()
         if self.layout.padded:
             frame = frame.with_columns(pl.col(pl.String).str.strip_chars())
         points = frozenset("." * (pl.Float64() in typed.values()))
-        return Cells(frame, self.layout.has_header, False, points, self.separator == ";", self._locate)
+        return Cells(frame, self.layout.has_header, False, points, self.separator, self._locate)
 
     def _lines(self) -> Iterator[str]:
         with self.path.open(encoding="utf-8-sig", newline="") as file:
@@ -90,25 +85,16 @@ class _Reader:
     def _records(self) -> Iterator[tuple[Row, int]]:
         """Each row, and the number of its last line."""
         reader = csv.reader(
-            self._lines(),
-            delimiter=self.separator,
-            skipinitialspace=self.spaced_quotes,
-            strict=not self.spaced_quotes,
+            self._lines(), delimiter=self.separator, skipinitialspace=self.spaced_quotes, strict=not self.spaced_quotes
         )
         try:
             for row in reader:
                 yield row, reader.line_num
         except csv.Error as error:
-            raise EvenscaleError(
-                f"line {reader.line_num} cannot be read: {error}. Check its quotes."
-            ) from None
+            raise EvenscaleError(f"line {reader.line_num} cannot be read: {error}. Check its quotes.") from None
 
     def _data(self) -> Iterator[tuple[Row, int]]:
-        return (
-            record
-            for record in islice(self._records(), self.layout.first_row, None)
-            if not is_blank(record[0])
-        )
+        return (record for record in islice(self._records(), self.layout.first_row, None) if not is_blank(record[0]))
 
     def _locate(self, row: int) -> str:
         return f"row {row + 1} (line {next(islice(self._data(), row, None))[1]})"
@@ -139,12 +125,7 @@ class _Reader:
         skipped = self.line_numbers[self.layout.first_row]
         try:
             frame = pl.read_csv(
-                self.path,
-                has_header=False,
-                separator=self.separator,
-                skip_lines=skipped,
-                schema=schema,
-                glob=False,
+                self.path, has_header=False, separator=self.separator, skip_lines=skipped, schema=schema, glob=False
             )
         except pl.exceptions.PolarsError:
             return None
@@ -170,8 +151,7 @@ class _Reader:
         width = len(self.layout.names)
         # Columns at the end that have no name may be left out of a row.
         named = max(
-            (position for position, name in enumerate(self.layout.names, 1) if name != f"unnamed_{position}"),
-            default=0,
+            (position for position, name in enumerate(self.layout.names, 1) if name != f"unnamed_{position}"), default=0
         )
         with (self.scratch / "regular").open("w", encoding="utf-8", newline="") as copy:
             writer = csv.writer(copy)
@@ -190,11 +170,14 @@ class _Reader:
 
 
 def _sniff_separator(lines: list[str], scratch: Path) -> str:
+    unquoted = _QUOTED.sub("text", "".join(line.rstrip("\r\n") + "\n" for line in lines if line.strip()))
     # The start of a very long line tells as much, and DuckDB is slow on thousands of columns.
-    sample = "".join(line.rstrip("\r\n")[:4000] + "\n" for line in lines if line.strip())
+    sample = "".join(line[:2000] + "\n" for line in unquoted.split("\n") if line)
     # DuckDB prefers the separator that gives more columns, so it must not see decimal commas.
     (scratch / "sample").write_text(_DECIMAL_COMMA.sub(r"\1\2.", sample), "utf-8")
-    query = """SELECT Delimiter FROM sniff_csv(?, quote='"', escape='"', comment='', all_varchar=true, null_padding=true)"""
+    query = (
+        """SELECT Delimiter FROM sniff_csv(?, quote='', escape='', comment='', all_varchar=true, null_padding=true)"""
+    )
     with duckdb.connect(config={"threads": 1}) as connection:
         try:
             return str(connection.execute(query, [str(scratch / "sample")]).fetchall()[0][0])

@@ -18,9 +18,7 @@ class Interpreted(NamedTuple):
     as_typed: pl.Series
 
 
-def interpret(
-    cells: Cells, expected: Callable[[str], Expected], options: ReadOptions
-) -> dict[str, Interpreted]:
+def interpret(cells: Cells, expected: Callable[[str], Expected], options: ReadOptions) -> dict[str, Interpreted]:
     numeric: dict[str, Column] = {}
     for series in cells.frame.iter_columns():
         wanted = expected(series.name)
@@ -37,9 +35,7 @@ def interpret(
         name = series.name
         if name in numeric:
             try:
-                decimal = own_marks[name] or _shared_decimal(
-                    numeric[name], file_marks, cells.decimal_in_doubt
-                )
+                decimal = own_marks[name] or _shared_decimal(numeric[name], file_marks, cells.separator)
                 result[name] = _as_numbers(numeric[name], decimal)
                 continue
             except CellError:
@@ -59,11 +55,12 @@ def _as_labels(text: pl.Series) -> pl.Series:
     return tidy.str.replace_all("\u00a0", " ", literal=True).str.normalize("NFC")
 
 
-def _shared_decimal(column: Column, file_marks: set[str], point_in_doubt: bool) -> str:
+def _shared_decimal(column: Column, file_marks: set[str], separator: str) -> str:
     """The decimal mark of a column that does not show its own."""
-    if len(file_marks) == 1:
+    # Where commas separate the cells, one column with decimal commas is no proof for the rest.
+    if file_marks == {"."} or (file_marks == {","} and separator != ","):
         return next(iter(file_marks))
-    for mark in ",." if point_in_doubt and not file_marks else ",":
+    for mark in ",." if "," in file_marks or separator == ";" else ",":
         _refuse_any(
             column,
             column.doubtful(mark),
@@ -88,9 +85,7 @@ def _as_numbers(column: Column, decimal: str) -> Interpreted:
     # A bare amount among prices is one more price, but a bare number among percentages may be a fraction.
     odd = symbols.ne_missing(usual) & present if usual == "%" else symbols != usual
     _refuse_any(
-        column,
-        odd,
-        f"differs in its unit from the cells with {usual!r}. Use one currency or percent sign throughout.",
+        column, odd, f"differs in its unit from the cells with {usual!r}. Use one currency or percent sign throughout."
     )
     return Interpreted(values, column.cells, column.cells)
 

@@ -35,9 +35,7 @@ def is_blank(row: Row) -> bool:
 
 def find_layout(rows: Sequence[Row], options: ReadOptions, known: Collection[str]) -> Layout:
     """`rows` are the first of the grid, and `known` the names that the header is expected to have."""
-    filled = [
-        position for position in range(options.skip_rows or 0, len(rows)) if not is_blank(rows[position])
-    ]
+    filled = [position for position in range(options.skip_rows or 0, len(rows)) if not is_blank(rows[position])]
     if not filled:
         raise EvenscaleError("it is empty.")
     check_width(max(map(len, rows)))
@@ -51,14 +49,12 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, known: Collection[str
         has_header = 2 * len(recognised) > min(len(first), len(known)) or _is_header(first, body)
     if not has_header and start > filled[0] and options.skip_rows is None:
         raise EvenscaleError(
-            f"it begins with {listing(rows[filled[0]], 4)}, which has fewer cells than the rows below it, and no header "
+            f"it begins with {listing(rows[filled[0]], 4)}, which has fewer cells than later rows, and no header "
             "follows. Set --skip-rows if that is a title, or --separator if the rows are split wrongly."
         )
     names = _names(first if has_header else [""] * len(first), "unnamed" if has_header else "column")
     near = [cell for row in rows[start : start + 3] for cell in row if cell.strip()]
-    return Layout(
-        start + has_header, names, has_header, 2 * sum(cell != cell.strip() for cell in near) >= len(near)
-    )
+    return Layout(start + has_header, names, has_header, 2 * sum(cell != cell.strip() for cell in near) >= len(near))
 
 
 def _first_full_row(rows: Sequence[Row], filled: list[int]) -> int:
@@ -66,16 +62,12 @@ def _first_full_row(rows: Sequence[Row], filled: list[int]) -> int:
 
     def size(row: Row) -> int:
         # The header of a saved pandas index has a blank first cell.
-        return sum(bool(cell.strip()) for cell in row) + (
-            not row[0].strip() and bool("".join(row[1:2]).strip())
-        )
+        return sum(bool(cell.strip()) for cell in row) + (not row[0].strip() and bool("".join(row[1:2]).strip()))
 
     sizes = [size(rows[position]) for position in filled]
     width = sorted(sizes)[-2 if len(sizes) > 2 else -1]  # One overlong row does not set the width.
     return next(
-        position
-        for position, own in zip(filled, sizes, strict=True)
-        if own >= width or own > max(2, width / 2)
+        position for position, own in zip(filled, sizes, strict=True) if own >= width or own > max(2, width / 2)
     )
 
 
@@ -104,9 +96,7 @@ def _is_header(first: Row, body: Sequence[Row]) -> bool:
         return True
     if not (words or labels or strangers):
         return False
-    raise EvenscaleError(
-        f"its first row ({listing(first, 5)}) could be a header or data. Set --header or --no-header."
-    )
+    raise EvenscaleError(f"its first row ({listing(first, 5)}) could be a header or data. Set --header or --no-header.")
 
 
 def _are_labels(cells: list[str]) -> bool:

@@ -10,9 +10,7 @@ from evenscale.scaling.text import MISSING_MARKS, nearly_all_numbers
 _SYMBOL = "[$€£¥₹₩₽%]"
 _MINUS = "\u2212"
 # Generous: whatever a person would take for a number, readable or not.
-NUMBER_LIKE = (
-    rf"[-+({_MINUS}]?\s?{_SYMBOL}?\s?[-+{_MINUS}]?[.,]?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?{_SYMBOL}?\)?"
-)
+NUMBER_LIKE = rf"[-+({_MINUS}]?\s?{_SYMBOL}?\s?[-+{_MINUS}]?[.,]?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?{_SYMBOL}?\)?"
 # Postal codes, phone numbers and very long identifiers: digits that a number would not keep.
 CODE = r"^(0[0-9]+|\+[0-9]{7,}|[0-9]{20,})$"
 _SPREADSHEET_ERROR = r"^#[A-Z/0]+[!?]$"
@@ -99,9 +97,7 @@ class Column:
             else None
         )
         exact = whole is not None and whole.null_count() == digits.null_count() < len(digits)
-        return Numbers(
-            whole if whole is not None and exact else digits.cast(pl.Float64, strict=False), digits
-        )
+        return Numbers(whole if whole is not None and exact else digits.cast(pl.Float64, strict=False), digits)
 
 
 def _bare(cells: pl.Series) -> pl.Series:

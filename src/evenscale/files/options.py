@@ -36,7 +36,7 @@ class Cells(NamedTuple):
     has_header: bool = True
     typed: bool = False  # The format declares its types, so its text is meant as text.
     decimals: frozenset[str] = frozenset()  # The marks shown by columns that are numbers already.
-    decimal_in_doubt: bool = False  # `1.234` could be a thousand.
+    separator: str = ","
     locate: Callable[[int], str] = lambda row: f"row {row + 1}"
 
 

@@ -13,8 +13,9 @@ from evenscale.errors import CellError, EvenscaleError, listing
 from evenscale.files.delimited import read_delimited
 from evenscale.files.interpret import Interpreted, interpret
 from evenscale.files.layout import folded
-from evenscale.files.options import Cells, Expected, ReadOptions, check_width
-from evenscale.files.sources import STANDARD_STREAM, Format, format_of, opening, plain_file
+from evenscale.files.options import Expected, ReadOptions
+from evenscale.files.sources import STANDARD_STREAM, Format, format_of, plain_file
+from evenscale.files.stored import read_stored
 from evenscale.files.workbook import read_workbook
 from evenscale.tables.base import ColumnType
 from evenscale.tables.frames import FrameTable
@@ -60,17 +61,13 @@ class _SettledTable(FrameTable):
         return "category" if column_type == "text" else column_type
 
 
-def read_files(
-    paths: Sequence[Path], options: ReadOptions, expectations: Expectations, scratch: Path
-) -> Sheet:
+def read_files(paths: Sequence[Path], options: ReadOptions, expectations: Expectations, scratch: Path) -> Sheet:
     """`scratch` must outlast the sheet, whose error messages go back to the files."""
     first = _read_file(paths[0], options, expectations, scratch)
     if len(paths) == 1:
         return first
     # The first file settles what its columns are, unless it has nothing in one.
-    later = Expectations(
-        {series.name: _settled(series, expectations) for series in first.values}, "any", in_order=True
-    )
+    later = Expectations({series.name: _settled(series, expectations) for series in first.values}, "any", in_order=True)
     sheets = [first, *(_read_file(path, options, later, scratch) for path in paths[1:])]
     names = first.values.columns
     for path, sheet in zip(paths, sheets, strict=True):
@@ -118,16 +115,14 @@ def _read_file(path: Path, options: ReadOptions, expectations: Expectations, scr
         if kind == "csv":
             cells = read_delimited(plain, options, expectations.columns, expected, scratch)
         elif kind == "xlsx":
-            cells = read_workbook(plain, options, expectations.columns)
+            cells = read_workbook(plain, options, expectations.columns, expected)
         else:
-            cells = _read_stored(plain, kind)
+            cells = read_stored(plain, kind, options, scratch)
         frame = cells.frame if kind not in ("csv", "xlsx") else _without_margins(cells.frame, options)
         frame.columns = _matched_names(frame.columns, cells.has_header, expectations)
         columns = interpret(cells._replace(frame=frame), expected, options)
     except CellError as error:
-        raise EvenscaleError(
-            f"{label}, {cells.locate(error.row)}, column {error.column!r}: {error.problem}"
-        ) from None
+        raise EvenscaleError(f"{label}, {cells.locate(error.row)}, column {error.column!r}: {error.problem}") from None
     except EvenscaleError as error:
         raise type(error)(f"{label}: {error}") from None
     except pl.exceptions.PolarsError as error:
@@ -137,27 +132,8 @@ def _read_file(path: Path, options: ReadOptions, expectations: Expectations, scr
         for view in range(len(Interpreted._fields))
     )
     return Sheet(
-        values,
-        as_text,
-        as_typed,
-        kind,
-        cells.has_header,
-        cells.typed,
-        lambda row: f"{label}, {cells.locate(row)}",
+        values, as_text, as_typed, kind, cells.has_header, cells.typed, lambda row: f"{label}, {cells.locate(row)}"
     )
-
-
-def _read_stored(path: Path, kind: Format) -> Cells:
-    with path.open("rb") as file:
-        if kind == "parquet":
-            frame = pl.read_parquet(file)
-        elif kind == "arrow":
-            frame = pl.read_ipc(file) if opening(path).startswith(b"ARROW1") else pl.read_ipc_stream(file)
-        else:
-            read = pl.read_json if opening(path).lstrip().startswith(b"[") else pl.read_ndjson
-            frame = read(file, infer_schema_length=None)
-    check_width(frame.width)
-    return Cells(frame, typed=kind != "jsonl")
 
 
 def _without_margins(frame: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
@@ -184,11 +160,7 @@ def _without_margins(frame: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
     if options.footer_rows is not None:
         return frame.head(max(frame.height - options.footer_rows, 0))
     for series in frame if frame.height > 2 else ():
-        if (
-            isinstance(last := series[-1], str)
-            and _TOTAL.fullmatch(last.strip())
-            and (series == last).sum() == 1
-        ):
+        if isinstance(last := series[-1], str) and _TOTAL.fullmatch(last.strip()) and (series == last).sum() == 1:
             raise EvenscaleError(
                 f"its last row is marked {last!r}. Set --footer-rows 1 if it holds totals, or 0 if it is data."
             )

@@ -26,12 +26,7 @@ _OPENINGS: dict[bytes, Format] = {
     b'{"': "jsonl",
     b'[{"': "jsonl",
 }
-_SUFFIXES: dict[str, Format] = {
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".parquet": "parquet",
-}
+_SUFFIXES: dict[str, Format] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet"}
 
 
 def expand(patterns: Sequence[str]) -> list[Path]:

@@ -14,51 +14,51 @@ from evenscale.errors import EvenscaleError
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = (1 << 20) - 1, 1 << 14, (1 << 15) - 1
 _MOST_DIGITS = 15
-_DATE_FORMATS = {
-    datetime: "yyyy-mm-dd hh:mm:ss",
-    date: "yyyy-mm-dd",
-    time: "hh:mm:ss",
-    timedelta: "[h]:mm:ss",
-}
+_DATE_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 
 
 def write_workbook(frame: pl.DataFrame, file: IO[bytes]) -> None:
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
     if frame.height > _MOST_ROWS or frame.width > _MOST_COLUMNS:
         raise EvenscaleError(
-            f"A sheet holds {_MOST_ROWS} rows of {_MOST_COLUMNS} columns, and this table is {frame.shape}. Write CSV or Parquet."
+            f"A sheet holds {_MOST_ROWS} rows of {_MOST_COLUMNS} columns, and this table is {frame.shape}. "
+            "Write CSV or Parquet."
         )
+    packed = io.BytesIO()
     with TemporaryDirectory() as scratch:
-        packed = io.BytesIO()
         book = Workbook(packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
-        sheet = book.add_worksheet()
-        formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _DATE_FORMATS.items()}
+        _fill_sheet(book, frame)
         try:
-            for row, cells in enumerate(chain([frame.columns], frame.iter_rows())):
-                for column, cell in enumerate(cells):
-                    if cell is None:
-                        continue
-                    if isinstance(cell, bool):
-                        sheet.write_boolean(row, column, cell)
-                    elif _fits_a_number(cell):
-                        sheet.write_number(row, column, cell)
-                    elif (
-                        type(cell) in formats
-                        and getattr(cell, "tzinfo", None) is None
-                        and getattr(cell, "year", 1901) > 1900
-                    ):
-                        sheet.write_datetime(row, column, cell, formats[type(cell)])
-                    elif len(text := str(cell)) <= _MOST_CHARACTERS:
-                        sheet.write_string(row, column, text)  # Never a formula or a link.
-                    else:
-                        raise EvenscaleError(
-                            f"Row {row}, column {frame.columns[column]!r} has more than the {_MOST_CHARACTERS} "
-                            "characters that a cell holds. Write CSV or Parquet."
-                        )
-        finally:
             book.close()
+        except FileCreateError as error:
+            raise OSError(str(error)) from None
     file.write(packed.getbuffer())
+
+
+def _fill_sheet(book: Any, frame: pl.DataFrame) -> None:
+    sheet = book.add_worksheet()
+    formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _DATE_FORMATS.items()}
+    for row, cells in enumerate(chain([frame.columns], frame.iter_rows())):
+        if cells[0] is None and all(cell is None for cell in cells) and frame.dtypes[0].is_numeric():
+            sheet.write_string(row, 0, "NA")  # A row with nothing in it would be lost.
+        for column, cell in enumerate(cells):
+            if cell is None:
+                continue
+            if isinstance(cell, bool):
+                sheet.write_boolean(row, column, cell)
+            elif _fits_a_number(cell):
+                sheet.write_number(row, column, cell)
+            elif type(cell) in formats and not getattr(cell, "tzinfo", None) and getattr(cell, "year", 1901) > 1900:
+                sheet.write_datetime(row, column, cell, formats[type(cell)])
+            elif len(text := str(cell)) <= _MOST_CHARACTERS:
+                sheet.write_string(row, column, text)  # Never a formula or a link.
+            else:
+                raise EvenscaleError(
+                    f"Row {row}, column {frame.columns[column]!r} has more than the {_MOST_CHARACTERS} "
+                    "characters that a cell holds. Write CSV or Parquet."
+                )
 
 
 def _fits_a_number(cell: Any) -> bool:

@@ -1,5 +1,6 @@
 """Writing a table in the format that its file name asks for."""
 
+import io
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -26,8 +27,7 @@ def _delimited(separator: str) -> Writer:
 
 def _has_empty_row(frame: pl.DataFrame) -> bool:
     return (
-        all(series.has_nulls() for series in frame)
-        and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
+        all(series.has_nulls() for series in frame) and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
     )
 
 
@@ -76,12 +76,14 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
             _WRITERS[".csv"](frame, sys.stdout.buffer)
             sys.stdout.flush()
             return
-        with (
-            xopen(path, "wb", threads=0, format=compression_of(path)[1:])
-            if compression_of(path)
-            else path.open("wb") as file
-        ):
-            _WRITERS[_kind(path)](frame, file)
+        if compression := compression_of(path):
+            # Given the compressing file, Polars would write past it, straight to its descriptor.
+            _WRITERS[_kind(path)](frame, plain := io.BytesIO())
+            with xopen(path, "wb", threads=0, format=compression[1:]) as packed:
+                packed.write(plain.getbuffer())
+        else:
+            with path.open("wb") as file:
+                _WRITERS[_kind(path)](frame, file)
     except pl.exceptions.PolarsError as error:
         raise EvenscaleError(f"{path.name} cannot be written: {error}") from None
 

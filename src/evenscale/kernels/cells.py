@@ -22,9 +22,7 @@ def values_at(keys: Integers, offset: float) -> Floats:
 
 
 @kernel
-def add_to_cells(
-    values: Floats, weights: Floats, offset: float, shift: int, first: int, cells: Floats
-) -> None:
+def add_to_cells(values: Floats, weights: Floats, offset: float, shift: int, first: int, cells: Floats) -> None:
     """Add each value's weight, and the weighted first two powers of its place within its cell (0 to 1).
 
     `cells` is (count, 3), and its row 0 takes the keys with `key >> shift == first`. Empty `weights` mean ones.

@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Array = NDArray[Any]
+# Numba compiles a kernel anew for each literal and each integer type, so callers pin the type.
+Index = int | np.int64 | np.uint64
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

@@ -5,7 +5,7 @@ Each kernel returns whether every input and output was finite or missing.
 
 import numpy as np
 
-from evenscale.kernels.jit import Array, Floats, Integers, kernel
+from evenscale.kernels.jit import Array, Floats, Index, Integers, kernel
 
 FILL, CENTER, SCALE, WIDTH, OFFSET, LOW, HIGH = range(7)
 LANES = 128
@@ -14,14 +14,7 @@ BATCH = 256
 
 @kernel
 def _line(
-    value: float,
-    fill: float,
-    center: float,
-    scale: float,
-    width: float,
-    offset: float,
-    low: float,
-    high: float,
+    value: float, fill: float, center: float, scale: float, width: float, offset: float, low: float, high: float
 ) -> float:
     result = ((value if value == value else fill) - center) / scale * width + offset
     result = low if result < low else result
@@ -29,7 +22,7 @@ def _line(
 
 
 @kernel
-def _map_one(values: Array, i: np.uint64, lines: Floats, lane: int, results: Array) -> bool:
+def _map_one(values: Array, i: np.uint64, lines: Floats, lane: Index, results: Array) -> bool:
     """Map one value by `lines[:, lane]`, and return whether it was or became infinite."""
     value = values[i]
     results[i] = _line(

@@ -2,26 +2,24 @@
 
 import numpy as np
 
-from evenscale.kernels.jit import Array, Integers, kernel
+from evenscale.kernels.jit import Array, Index, Integers, kernel
 
 L1, L2, MAX = range(3)
 
 
 @kernel
-def _length(values: Array, start: np.uint64, stop: np.uint64, norm: int, unit: float) -> float:
+def _length(values: Array, start: np.uint64, stop: np.uint64, norm: Index, unit: float) -> float:
     """The length of a run, in multiples of `unit`. NaN is skipped."""
     total = 0.0
     for i in range(start, stop):
         size = abs(np.float64(values[i])) if values[i] == values[i] else 0.0
         size = size if unit == 1.0 else size / unit
         total = max(total, size) if norm == MAX else total + (size * size if norm == L2 else size)
-    return np.sqrt(total) if norm == L2 else total  # type: ignore[no-any-return]
+    return np.sqrt(total) if norm == L2 else total
 
 
 @kernel
-def normalise_runs(
-    values: Array, ends: Integers, width: int, first: int, last: int, norm: int, out: Array
-) -> bool:
+def normalise_runs(values: Array, ends: Integers, width: int, first: int, last: int, norm: int, out: Array) -> bool:
     """Scale rows `first:last`, which `ends` delimits or, if it is empty, are `width` long.
 
     Returns whether no value was infinite.

@@ -89,8 +89,8 @@ def sum_by_key(values: Floats, keys: Integers, weights: Floats, totals: Floats) 
     """
     # Rare things stay out of the common path: a new extreme, a missing value, weights, a unit other than 1.
     plain = len(weights) == 0
-    for key in range(len(totals)):
-        plain &= totals[key, UNIT] == 1
+    for row in range(len(totals)):
+        plain &= totals[row, UNIT] == 1
     for i in range(len(values)):
         value, key = values[i], np.uint64(keys[i])
         if plain and totals[key, LOWEST] <= value <= totals[key, HIGHEST]:
@@ -102,15 +102,12 @@ def sum_by_key(values: Floats, keys: Integers, weights: Floats, totals: Floats) 
         if value != value or weight == 0:
             totals[key, COUNT] -= 1
             continue
-        totals[key, LOWEST], totals[key, HIGHEST] = (
-            min(totals[key, LOWEST], value),
-            max(totals[key, HIGHEST], value),
-        )
+        totals[key, LOWEST], totals[key, HIGHEST] = (min(totals[key, LOWEST], value), max(totals[key, HIGHEST], value))
         if totals[key, ANCHOR] != totals[key, ANCHOR]:
             totals[key, ANCHOR] = value
         distance = (value - totals[key, ANCHOR]) / totals[key, UNIT]
         totals[key, WEIGHT] += weight
         totals[key, SUM] += weight * distance
         totals[key, SQUARES] += weight * distance * distance
-    for key in range(0 if len(weights) else len(totals)):
-        totals[key, WEIGHT] = totals[key, COUNT]
+    for row in range(0 if len(weights) else len(totals)):
+        totals[row, WEIGHT] = totals[row, COUNT]

@@ -30,12 +30,7 @@ def gather(rows: Array, first: int, columns: Floats, at: int) -> None:
             a, b, c, d = _four(turn, len(columns))
             for row in range(start, min(start + BAND, len(rows))):
                 cells, i = rows[np.uint64(row), first:], np.uint64(at + row)
-                columns[a, i], columns[b, i], columns[c, i], columns[d, i] = (
-                    cells[a],
-                    cells[b],
-                    cells[c],
-                    cells[d],
-                )
+                columns[a, i], columns[b, i], columns[c, i], columns[d, i] = (cells[a], cells[b], cells[c], cells[d])
 
 
 @kernel
@@ -46,9 +41,4 @@ def scatter(columns: Floats, rows: Array, first: int) -> None:
             a, b, c, d = _four(turn, len(columns))
             for row in range(start, min(start + BAND, len(rows))):
                 cells, i = rows[np.uint64(row), first:], np.uint64(row)
-                cells[a], cells[b], cells[c], cells[d] = (
-                    columns[a, i],
-                    columns[b, i],
-                    columns[c, i],
-                    columns[d, i],
-                )
+                cells[a], cells[b], cells[c], cells[d] = (columns[a, i], columns[b, i], columns[c, i], columns[d, i])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evenscale.kernels.jit import Floats, Integers, kernel
+from evenscale.kernels.jit import Floats, Index, Integers, kernel
 
 # The count, an anchor that is one of the values, the sums of distances from it and of their squares, the extremes.
 Tally = tuple[float, float, float, float, float, float]
@@ -17,14 +17,7 @@ def _add(tally: Tally, value: float, density: float) -> Tally:
         return tally
     anchor = anchor if count else value
     distance = (value - anchor) * density
-    return (
-        count + 1,
-        anchor,
-        total + distance,
-        squares + distance * distance,
-        min(low, value),
-        max(high, value),
-    )
+    return (count + 1, anchor, total + distance, squares + distance * distance, min(low, value), max(high, value))
 
 
 @kernel
@@ -94,7 +87,7 @@ def score_by_moments(
 
 
 @kernel
-def _count(tree: Integers, rank: int, change: int) -> None:
+def _count(tree: Integers, rank: int, change: Index) -> None:
     node = rank + 1
     while node < len(tree):
         tree[node] += change
@@ -102,8 +95,8 @@ def _count(tree: Integers, rank: int, change: int) -> None:
 
 
 @kernel
-def _quantile(tree: Integers, ordered: Floats, place: float) -> float:
-    """Interpolate at a place among the values that the tree counts."""
+def _quantile(tree: Integers, ordered: Floats, place: float, origin: float) -> float:
+    """Interpolate at a place among the values that the tree counts. Measuring from `origin` saves digits."""
     whole, result = int(place), 0.0
     for side in range(1 + (place > whole)):
         node, left, stride = 0, whole + side, len(tree) >> 1
@@ -112,7 +105,8 @@ def _quantile(tree: Integers, ordered: Floats, place: float) -> float:
             left -= tree[node + stride] * skips
             node += stride * skips
             stride >>= 1
-        result = result + (ordered[node] - result) * (place - whole) if side else ordered[node]
+        value = ordered[node] - origin
+        result = result + (value - result) * (place - whole) if side else value
     return result
 
 
@@ -138,11 +132,9 @@ def score_by_quartiles(values: Floats, order: Integers, window: int, least: int,
             _count(tree, ranks[i], np.int64(1))
             count += 1
             if count >= least:
-                low, high = (
-                    _quantile(tree, ordered, (count - 1) / 4),
-                    _quantile(tree, ordered, (count - 1) * 3 / 4),
-                )
-                if not _varies(low, high):
-                    low, high = _quantile(tree, ordered, 0.0), _quantile(tree, ordered, count - 1.0)
-                distance = values[i] - _quantile(tree, ordered, (count - 1) / 2)
-                out[i] = distance / (high - low) if _varies(low, high) else 0.0
+                here, last = values[i], count - 1.0
+                low, high = (_quantile(tree, ordered, last / 4, here), _quantile(tree, ordered, last * 3 / 4, here))
+                if not _varies(here + low, here + high):
+                    low, high = (_quantile(tree, ordered, np.float64(0), here), _quantile(tree, ordered, last, here))
+                median = _quantile(tree, ordered, last / 2, here)
+                out[i] = -median / (high - low) if _varies(here + low, here + high) else 0.0

@@ -36,8 +36,6 @@ class Auto(Method, frozen=True, tag="auto"):
         low, high = summary.select(suspects).quantiles(0.25, 0.75)
         for position, middle in zip(suspects, (high - low) / moments.deviation[suspects], strict=True):
             if 0 < middle < _SQUEEZED:
-                reason = (
-                    f"outliers make the standard deviation {1 / middle:.3g} times the interquartile range"
-                )
+                reason = f"outliers make the standard deviation {1 / middle:.3g} times the interquartile range"
                 choices[position] = Choice(_ROBUST, reason)
         return choices

@@ -39,9 +39,7 @@ class Method(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     def describe(self) -> str:
         """What it does to a column or, since options may change that, the options."""
         options = {
-            name: value
-            for name, value in to_builtins(self, enc_hook=np.generic.item).items()
-            if name != "method"
+            name: value for name, value in to_builtins(self, enc_hook=np.generic.item).items() if name != "method"
         }
         return ", ".join(f"{name}={value}" for name, value in options.items()) or self.effect
 

@@ -40,15 +40,11 @@ class Bins(Method, frozen=True, tag="bins"):
         self._require(self.strategy in get_args(Strategy), f"strategy must be one of {get_args(Strategy)}")
         self._require(self.encode in ("ordinal", "onehot"), "encode must be 'ordinal' or 'onehot'")
         self._require(self.ties in ("share", "jitter"), "ties must be 'share' or 'jitter'")
-        self._require(
-            self.ties == "share" or self.strategy == "quantile", "jitter needs the quantile strategy"
-        )
+        self._require(self.ties == "share" or self.strategy == "quantile", "jitter needs the quantile strategy")
         self._require(
             isinstance(self.seed, Integral) and 0 <= self.seed < 1 << 32, "seed must be a 32-bit whole number"
         )
-        self._require(
-            self.quantile_method in get_args(Rule), f"quantile_method must be one of {get_args(Rule)}"
-        )
+        self._require(self.quantile_method in get_args(Rule), f"quantile_method must be one of {get_args(Rule)}")
 
     @property
     def ignores_shift(self) -> bool:
@@ -78,9 +74,7 @@ class Bins(Method, frozen=True, tag="bins"):
                 return _bucket(_rebalanced_edges(*column.distinct, self.n_bins))
             return _bucket(edges)
 
-        buckets = (
-            map(by_width, range(len(constant))) if self.strategy == "uniform" else summary.each(by_values)
-        )
+        buckets = map(by_width, range(len(constant))) if self.strategy == "uniform" else summary.each(by_values)
         return [(bucket,) for bucket in buckets]
 
 
@@ -106,9 +100,7 @@ def _rebalanced_edges(values: Floats, weights: Floats, wanted: int) -> Floats:
     order = np.arange(1, wanted)
     starts = np.searchsorted(np.cumsum(capped) - capped / 2, share * order)
     # Rounding must not leave a bin without a value.
-    return _edges_before(
-        values, np.maximum.accumulate((starts - order).clip(0, len(values) - wanted)) + order
-    )
+    return _edges_before(values, np.maximum.accumulate((starts - order).clip(0, len(values) - wanted)) + order)
 
 
 def _split_ties(column: Distribution, edges: Floats, seed: int) -> Bucket:

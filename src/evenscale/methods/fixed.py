@@ -16,9 +16,7 @@ class Log(FixedMethod, frozen=True, tag="log"):
     offset: float = 0.0
 
     def __post_init__(self) -> None:
-        self._require(
-            1 < self.base < inf and isfinite(self.offset), "base must exceed 1, and offset be finite"
-        )
+        self._require(1 < self.base < inf and isfinite(self.offset), "base must exceed 1, and offset be finite")
 
     def fixed_steps(self) -> Steps:
         shift = (step.Affine(-float(self.offset), 1.0),) if self.offset else ()
@@ -34,9 +32,7 @@ class Power(FixedMethod, frozen=True, tag="power"):
     signed: bool = False
 
     def __post_init__(self) -> None:
-        self._require(
-            isfinite(self.exponent) and self.exponent != 0, "exponent must not be 0; use 'log' for that"
-        )
+        self._require(isfinite(self.exponent) and self.exponent != 0, "exponent must not be 0; use 'log' for that")
         self._require(self.exponent > 0 or not self.signed, "signed needs a positive exponent")
 
     def fixed_steps(self) -> Steps:

@@ -17,8 +17,9 @@ from evenscale.kernels.cells import add_to_cells, key_of, mean_and_deviation, va
 from evenscale.kernels.jit import Floats
 
 _CELLS = 2048
-# The exponent times a cell's width in logarithms. Below this, condensing moves the exponent by under 1e-7.
-_CELL_CURVATURE = 0.03
+# Cells are fine enough when the curve bends little across one, and less still as weighed by the variance
+# that they hide. Condensing then moves the exponent and the deviation by under 1e-7.
+_CELL_CURVATURE, _CELL_ERROR = 0.03, 3e-7
 
 
 class Problem(NamedTuple):
@@ -43,19 +44,28 @@ def estimate(column: Distribution, problem: Problem) -> Estimate:
     low, high = problem.logs_of(problem.extremes)
     cells = _CELLS
     while 2 * cells < len(column.values):
-        found = _maximise(*_condense(column, problem, cells), problem)
-        if (abs(found.exponent - 1) + 1) * (high - low) / cells < _CELL_CURVATURE:
+        points, weights = _condense(column, problem, cells)
+        logs = problem.logs_of(points)
+        found = _maximise(logs, weights, problem)
+        curvature = (abs(found.exponent - 1) + 1) * (high - low) / cells
+        if curvature < _CELL_CURVATURE and curvature * _share_within_cells(logs / (high - low), weights) < _CELL_ERROR:
             return found
         cells *= 8
-    return _maximise(
-        column.values, np.ones(len(column.values)) if column.weights is None else column.weights, problem
-    )
+    weights = np.ones(len(column.values)) if column.weights is None else column.weights
+    return _maximise(problem.logs_of(column.values), weights, problem)
 
 
-def _maximise(values: Floats, weights: Floats, problem: Problem) -> Estimate:
+def _share_within_cells(logs: Floats, weights: Floats) -> float:
+    """How much of the variance lies within cells. It is large when an outlier has made them wide."""
+    lower, upper = logs.reshape(2, -1)
+    spread = logs - np.average(logs, weights=weights)
+    return float((weights[: len(lower)] * (upper - lower) ** 2).sum() / 2 / (weights * spread**2).sum())
+
+
+def _maximise(logs: Floats, weights: Floats, problem: Problem) -> Estimate:
     from scipy.optimize import brentq  # Slow to import, and no other method needs it.
 
-    logs, shares = problem.logs_of(values), weights / weights.sum()
+    shares = weights / weights.sum()
     least_at, greatest_at = logs.argmin(), logs.argmax()
     mean_log, reach = float((logs * shares).sum()), float(logs[greatest_at] - logs[least_at])
     bend = np.where(logs < 0, 2.0, 0.0) if problem.two_sided else 0.0
@@ -91,9 +101,7 @@ def _condense(column: Distribution, problem: Problem, most: int) -> tuple[Floats
     shift = min(((high - low) // most).bit_length(), 52)
     first = low >> shift
     cells = np.zeros(((high >> shift) - first + 1, 3))
-    add_to_cells(
-        column.values, NO_WEIGHTS if column.weights is None else column.weights, offset, shift, first, cells
-    )
+    add_to_cells(column.values, NO_WEIGHTS if column.weights is None else column.weights, offset, shift, first, cells)
 
     filled = np.flatnonzero(cells[:, 0])
     weight, total, squares = cells[filled].T

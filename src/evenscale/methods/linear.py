@@ -182,13 +182,10 @@ class Robust(Method, frozen=True, tag="robust"):
     def __post_init__(self) -> None:
         ends = self.quantile_range
         self._require(
-            np.shape(ends) == (2,) and 0 <= ends[0] <= ends[1] <= 100,
-            "quantile_range must rise within 0 to 100",
+            np.shape(ends) == (2,) and 0 <= ends[0] <= ends[1] <= 100, "quantile_range must rise within 0 to 100"
         )
         inside = 0 < ends[0] < ends[1] < 100
-        self._require(
-            inside or not self.unit_variance, "unit_variance needs a quantile_range strictly inside 0 to 100"
-        )
+        self._require(inside or not self.unit_variance, "unit_variance needs a quantile_range strictly inside 0 to 100")
 
     @property
     def ignores_shift(self) -> bool:

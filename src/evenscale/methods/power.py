@@ -22,7 +22,9 @@ _FLATTENING, _GROWTH = 15.0, 80.0
 def _limits(low: float, high: float) -> tuple[float, float]:
     """The exponents that neither collapse nor overflow values with logarithms from `low` to `high`."""
     up, down = (1 / high if high > 0 else inf), (-1 / low if low < 0 else inf)
-    return max(-_FLATTENING * up, -_GROWTH * down), min(1 + _FLATTENING * down, max(_GROWTH * up, 1.0))
+    # From 0 to 1 the curve is no flatter than the logarithm or the data, unless all of it lies far below the pivot.
+    flattest = 1 + _FLATTENING * down if high >= 0 else min(1 + _FLATTENING * down, -_FLATTENING / high)
+    return max(-_FLATTENING * up, -_GROWTH * down), min(flattest, max(_GROWTH * up, 1.0))
 
 
 class _PowerTransform(Method, frozen=True):
@@ -38,8 +40,7 @@ class _PowerTransform(Method, frozen=True):
         def learn(position: int, column: Distribution) -> Steps:
             extremes = np.array([moments.minimum[position], moments.maximum[position]])
             if constant[position]:
-                curve = self.curve(1.0)
-                found = Estimate(1.0, float(curve.forward(extremes, NumpyOperations())[0]), 1.0)
+                curve, found = self.curve(1.0, float(extremes[0])), Estimate(1.0, 0.0, 1.0)
             else:
                 curve, found = self._fit(column, extremes)
             if self.standardize:

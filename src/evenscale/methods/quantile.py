@@ -25,9 +25,7 @@ class Quantile(Method, frozen=True, tag="quantile"):
 
     def __post_init__(self) -> None:
         self._require(self.output in ("uniform", "normal"), "output must be 'uniform' or 'normal'")
-        self._require(
-            isinstance(self.n_quantiles, Integral) and self.n_quantiles >= 2, "n_quantiles must be 2 or more"
-        )
+        self._require(isinstance(self.n_quantiles, Integral) and self.n_quantiles >= 2, "n_quantiles must be 2 or more")
 
     @property
     def ignores_shift(self) -> bool:

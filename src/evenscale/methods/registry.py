@@ -70,7 +70,5 @@ def _resolve_one(spec: object) -> Method:
             raise SettingsError(f"There is no method {spec!r}. {suggestion(spec, BY_NAME)}")
         return BY_NAME[spec]
     if not isinstance(spec, TYPES):
-        raise SettingsError(
-            f"{spec!r} is not a method. Give a name such as 'standard', or e.g. methods.Bins(5)."
-        )
+        raise SettingsError(f"{spec!r} is not a method. Give a name such as 'standard', or e.g. methods.Bins(5).")
     return spec

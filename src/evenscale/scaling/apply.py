@@ -31,8 +31,7 @@ class Applier:
         self.by_name = {column.name: column for column in plan.columns}
         self.by_output = {output: column for column in plan.columns for output in column.outputs}
         self._inputs, self._outputs = (
-            {name: column.kind != "kept" for name, column in known.items()}
-            for known in (self.by_name, self.by_output)
+            {name: column.kind != "kept" for name, column in known.items()} for known in (self.by_name, self.by_output)
         )
         self._runners: dict[bool, tuple[Sequence[str], Runner | KeyedRunner]] = {}
 
@@ -41,16 +40,12 @@ class Applier:
         require_columns(table, [name for name, needed in self._inputs.items() if needed])
         extra = [name for name in table.names if name not in self.by_name]
         if clashes := [name for name in extra if name in self.by_output]:
-            raise EvenscaleError(
-                f"The table already has {listing(clashes)}, which scaling would make. Rename it."
-            )
+            raise EvenscaleError(f"The table already has {listing(clashes)}, which scaling would make. Rename it.")
 
         columns = [self.by_name[name] for name in table.names if name in self.by_name]
         numeric = [column for column in columns if self._is_computed(column, table)]
         encodings = [column.encoding for column in numeric]
-        numbers = self.run(
-            table.numbers([column.name for column in numeric], encodings, self.plan.missing), table
-        )
+        numbers = self.run(table.numbers([column.name for column in numeric], encodings, self.plan.missing), table)
         changes = {
             column.name: _encoded(column, numbers[position])
             for position, column in enumerate(numeric)
@@ -64,17 +59,13 @@ class Applier:
     def inverse(self, table: Table, *, tidy: bool = False) -> Any:
         """`tidy` takes a little longer, and gives 485100 where rounding would give 485099.99999999994."""
         match_columns(table, self._outputs, named=self.plan.named)
-        columns = {
-            self.by_output[name].name: self.by_output[name] for name in table.names if name in self.by_output
-        }
+        columns = {self.by_output[name].name: self.by_output[name] for name in table.names if name in self.by_output}
         if not columns:
             raise EvenscaleError(
                 f"None of these columns was scaled. {suggestion(''.join(table.names[:1]), self.by_output)}"
             )
         plain = [
-            column.name
-            for column in columns.values()
-            if not column.indicators and self._is_computed(column, table)
+            column.name for column in columns.values() if not column.indicators and self._is_computed(column, table)
         ]
         undo = partial(self.run, table=table, inverse=True)
         numbers = tidied(table.numbers(plain), undo) if tidy else undo(table.numbers(plain))
@@ -120,9 +111,7 @@ class Applier:
             return False
         # Floats without steps go along too: that checks them for infinity, and keeps a matrix in one piece.
         column_type = table.type_of(column.name)
-        return (
-            column.changes or column_type == "float" or (bool(self.plan.missing) and column_type == "integer")
-        )
+        return column.changes or column_type == "float" or (bool(self.plan.missing) and column_type == "integer")
 
     def _codes(self, column: ColumnPlan, table: Table) -> Floats:
         labelled = table.labelled(column.name).without(self.plan.missing)

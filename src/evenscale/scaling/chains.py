@@ -25,9 +25,7 @@ def joined(stages: list[Sequence[Steps]]) -> Sequence[Steps]:
 
 def _learn_stage(method: Method, summary: Summary) -> Sequence[Steps]:
     steps, moments = method.learn(summary), summary.moments
-    if not method.needs_constant_centred or not len(
-        constant := np.flatnonzero(moments.constant & (moments.count > 0))
-    ):
+    if not method.needs_constant_centred or not len(constant := np.flatnonzero(moments.constant & (moments.count > 0))):
         return steps
     centred = list(steps)
     for position in constant:

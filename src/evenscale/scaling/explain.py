@@ -29,13 +29,7 @@ class ColumnExplanation(NamedTuple):
             parts.insert(0, f"from {self.parameters['origin']}")
         if "groups" in self.parameters:
             parts.append(f"{len(self.parameters['groups'])} groups have their own")
-        return (
-            printable(self.column),
-            self.kind,
-            printable(self.method),
-            "; ".join(parts),
-            printable(self.reason),
-        )
+        return (printable(self.column), self.kind, printable(self.method), "; ".join(parts), printable(self.reason))
 
 
 class Explanation(Mapping[str, ColumnExplanation]):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from evenscale.core.plan import ColumnPlan, Label, Plan
 from evenscale.core.steps import Fill
 from evenscale.errors import EvenscaleError, listing
-from evenscale.scaling.groups import find_groups, keys_among, label_order, sort_groups
+from evenscale.scaling.groups import Group, find_groups, keys_among, label_order, sort_groups
 from evenscale.scaling.numbers import NumberLearner
 from evenscale.scaling.roles import Role, assign_roles
 from evenscale.scaling.settings import Settings, find_column
@@ -19,12 +19,11 @@ from evenscale.tables.base import Labelled, Table
 
 def learn(table: Table, settings: Settings) -> Plan:
     if not table.rows or not table.names:
-        raise EvenscaleError(
-            f"There is nothing to learn from {table.rows} rows of {len(table.names)} columns."
-        )
+        raise EvenscaleError(f"There is nothing to learn from {table.rows} rows of {len(table.names)} columns.")
     roles = assign_roles(table, settings)
     by = tuple(find_column(table, key) for key in settings.by)
-    groups, keys = (), None
+    groups: tuple[Group, ...] = ()
+    keys = None
     if by:
         found = find_groups(table, by)
         groups = sort_groups(found[1])
@@ -44,13 +43,9 @@ def _plan_other(name: str, role: Role, settings: Settings) -> ColumnPlan:
     if len(categories) > 2:
         indicators = tuple(f"{name}_{category}" for category in categories)
         reason = f"{len(categories)} values: one 0/1 column for each{_lookalikes(categories)}"
-        return ColumnPlan(
-            name, "category", "onehot", reason, categories=categories, steps=steps, indicators=indicators
-        )
+        return ColumnPlan(name, "category", "onehot", reason, categories=categories, steps=steps, indicators=indicators)
     reason = " and ".join(f"{category!r} becomes {code}" for code, category in enumerate(categories))
-    return ColumnPlan(
-        name, "category", "binary", reason + _lookalikes(categories), categories=categories, steps=steps
-    )
+    return ColumnPlan(name, "category", "binary", reason + _lookalikes(categories), categories=categories, steps=steps)
 
 
 def _lookalikes(categories: tuple[Label, ...]) -> str:

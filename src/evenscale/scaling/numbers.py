@@ -44,9 +44,7 @@ class NumberLearner:
 
     def learn(self) -> dict[str, ColumnPlan]:
         flags = self.flags()
-        plans = {
-            position: ColumnPlan(self.names[position], "flag", "none", "only 0 and 1") for position in flags
-        }
+        plans = {position: ColumnPlan(self.names[position], "flag", "none", "only 0 and 1") for position in flags}
         # Columns with the same chain are learned in one call, so that wide tables stay fast.
         batches: dict[tuple[int, tuple[str, ...]], list[int]] = defaultdict(list)
         for position, role in enumerate(self.roles):
@@ -66,9 +64,7 @@ class NumberLearner:
         for position in positions:
             own = self.encodings[position]
             timed = own.unit not in ("float", "integer")
-            self.encodings[position] = replace(
-                own, origin=first.origin, unit=first.unit if timed else own.unit
-            )
+            self.encodings[position] = replace(own, origin=first.origin, unit=first.unit if timed else own.unit)
 
     def flags(self) -> list[int]:
         moments = self.summary.moments
@@ -79,11 +75,7 @@ class NumberLearner:
         flags = {position for position in likely if not (self.columns[position] % 1 > 0).any()}
         same = np.flatnonzero(moments.minimum >= moments.maximum).tolist()
         flags |= {position for position in same if self.table.type_of(self.names[position]) == "boolean"}
-        return [
-            position
-            for position in flags
-            if not (self.roles[position].chain or self.encodings[position].origin)
-        ]
+        return [position for position in flags if not (self.roles[position].chain or self.encodings[position].origin)]
 
     def _learn_batch(self, positions: list[int]) -> dict[int, ColumnPlan]:
         role = self.roles[positions[0]]
@@ -92,9 +84,7 @@ class NumberLearner:
         if isinstance(chain[0], Auto):
             choices = learn_present(summary, chain[0].choose, Choice((Identity(),), ""))
         else:
-            choices = [Choice(chain, "you chose it" if role.chain else "the method for numbers")] * len(
-                summary.names
-            )
+            choices = [Choice(chain, "you chose it" if role.chain else "the method for numbers")] * len(summary.names)
         if role.shared:
             reason = f"{choices[0].reason}; one scale for {listing(role.shared)}"
             return self._learn_alike(positions, [Choice(choices[0].chain, reason)] * len(positions))
@@ -102,11 +92,9 @@ class NumberLearner:
         alike: dict[int, list[int]] = defaultdict(list)
         for index, choice in enumerate(choices):
             alike[id(choice.chain)].append(index)
-        plans = {}
+        plans: dict[int, ColumnPlan] = {}
         for indices in alike.values():
-            plans |= self._learn_alike(
-                [positions[index] for index in indices], [choices[index] for index in indices]
-            )
+            plans |= self._learn_alike([positions[index] for index in indices], [choices[index] for index in indices])
         return plans
 
     def _summary_of(self, positions: list[int], role: Role) -> Summary:
@@ -120,13 +108,8 @@ class NumberLearner:
         repeats = len(positions) if role.shared else 1
         steps = list(joined(learn_chain(chain, summary))) * repeats
         group_steps = self._learn_groups(positions, chain) * repeats
-        empty, constant = (
-            (summary.moments.count == 0).tolist() * repeats,
-            summary.moments.constant.tolist() * repeats,
-        )
-        label = " > ".join(
-            short if isinstance(short := short_form(method), str) else method.name for method in chain
-        )
+        empty, constant = ((summary.moments.count == 0).tolist() * repeats, summary.moments.constant.tolist() * repeats)
+        label = " > ".join(short if isinstance(short := short_form(method), str) else method.name for method in chain)
         effect = ", then ".join(method.describe() for method in chain)
 
         plans = {}
@@ -139,14 +122,10 @@ class NumberLearner:
             plan = ColumnPlan(
                 name, "number", label, reason, self.encodings[position], (), steps[index], *group_steps[index]
             )
-            plans[position] = (
-                _with_bin_indicators(plan) if makes_indicators(chain[-1]) and plan.steps else plan
-            )
+            plans[position] = _with_bin_indicators(plan) if makes_indicators(chain[-1]) and plan.steps else plan
         return plans
 
-    def _learn_groups(
-        self, positions: list[int], chain: Chain
-    ) -> list[tuple[tuple[int, ...], Sequence[Steps]]]:
+    def _learn_groups(self, positions: list[int], chain: Chain) -> list[tuple[tuple[int, ...], Sequence[Steps]]]:
         """For each scale, the groups that have enough values, and their steps."""
         keys, shared = self.keys, bool(self.roles[positions[0]].shared)
         if keys is None or chain == (Identity(),):
@@ -179,7 +158,7 @@ class NumberLearner:
         elif plan.kind == "flag":
             fill = float(round(fill))
         first = (Fill(fill),)
-        group_steps = tuple(first + steps for steps in plan.group_steps)
+        group_steps = [first + steps for steps in plan.group_steps] or ()
         return replace(plan, steps=first + plan.steps, group_steps=group_steps)
 
 

@@ -106,9 +106,9 @@ def _text_role(table: Table, name: str, settings: Settings) -> Role:
     if len(labels) > MOST_CATEGORIES:
         hint = "; they look like numbers, so convert them to scale them" if all(map(is_number, words)) else ""
         return Role("text", f"more than {MOST_CATEGORIES} different values{hint}")
-    if len(labels) == np.count_nonzero(labelled.codes >= 0) and sum(
-        word.count(" ") for word in words
-    ) >= 3 * len(labels):
+    if len(labels) == np.count_nonzero(labelled.codes >= 0) and sum(word.count(" ") for word in words) >= 3 * len(
+        labels
+    ):
         return Role("text", "each row has a sentence of its own")
     if settings.categorical == "keep":
         return Role("category", "you asked to keep categories as they are")

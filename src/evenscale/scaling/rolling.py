@@ -34,9 +34,7 @@ class Past:
 
     @classmethod
     def nothing(cls, columns: int) -> "Past":
-        return cls(
-            [], np.empty(0, np.int64), np.empty((columns, 0)), np.empty((columns, 0, 6)), np.zeros(columns)
-        )
+        return cls([], np.empty(0, np.int64), np.empty((columns, 0)), np.empty((columns, 0, 6)), np.zeros(columns))
 
 
 @dataclass(frozen=True)
@@ -47,9 +45,7 @@ class Window:
     size: int
     least: int
 
-    def slide(
-        self, columns: Columns, codes: Integers, groups: Sequence[Group], past: Past
-    ) -> tuple[Columns, Past]:
+    def slide(self, columns: Columns, codes: Integers, groups: Sequence[Group], past: Past) -> tuple[Columns, Past]:
         """Score rows that follow `past`. `groups` begins with the past's own, and `codes` point into it."""
         keys = Keys(np.concatenate([past.codes, codes]), len(groups))
         order = keys.order if len(groups) > 1 else slice(None)
@@ -72,9 +68,7 @@ class Window:
 
     def _kept_rows(self, keys: Keys) -> Integers:
         depth = self.size - 1 if self.size else len(keys.codes) if self.method == "robust" else 0
-        places = np.concatenate(
-            [np.arange(max(start, stop - depth), stop) for start, stop in pairwise(keys.ends)]
-        )
+        places = np.concatenate([np.arange(max(start, stop - depth), stop) for start, stop in pairwise(keys.ends)])
         return keys.order[places] if keys.count > 1 else places
 
     def _carried(self, columns: Columns, groups: int, past: Past) -> tuple[Floats, Floats]:
@@ -84,9 +78,7 @@ class Window:
         # Fixed by the first rows that have any size; being a power of two, it changes no digit of a result.
         own = np.array([ldexp(1.0, -max(frexp(size)[1], -1000)) if size else 0.0 for size in sizes.tolist()])
         fresh = np.broadcast_to(EMPTY, (len(sizes), groups - len(past.groups), 6))
-        return np.where(past.densities > 0, past.densities, own), np.concatenate(
-            [past.tallies, fresh], axis=1
-        )
+        return np.where(past.densities > 0, past.densities, own), np.concatenate([past.tallies, fresh], axis=1)
 
     def _score(self, values: Floats, ends: Integers, density: float, tallies: Floats) -> Floats:
         scores = np.empty(len(values))

@@ -62,6 +62,4 @@ def read(path: Path) -> Saved:
             f"{path} has format version {header.version}, from a newer evenscale; this one reads up to {VERSION}. "
             "Upgrade evenscale."
         )
-    raise SavedScalerError(
-        f"{path} is not a saved scaler: it has format {header.format!r}, version {header.version}."
-    )
+    raise SavedScalerError(f"{path} is not a saved scaler: it has format {header.format!r}, version {header.version}.")

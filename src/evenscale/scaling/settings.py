@@ -50,14 +50,10 @@ class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
 
     def __post_init__(self) -> None:
         if any(method.name == "onehot" for method in resolve(self.chain)):
-            raise SettingsError(
-                "'onehot' is for the columns that you name, as in columns={'class': 'onehot'}."
-            )
+            raise SettingsError("'onehot' is for the columns that you name, as in columns={'class': 'onehot'}.")
         number = isinstance(self.impute, float) and isfinite(self.impute)
         if not number and self.impute not in (None, "mean", "median", "most_frequent"):
-            raise SettingsError(
-                f"impute is {self.impute!r}. Use None, 'mean', 'median', 'most_frequent' or a number."
-            )
+            raise SettingsError(f"impute is {self.impute!r}. Use None, 'mean', 'median', 'most_frequent' or a number.")
         if self.categorical not in ("onehot", "keep"):
             raise SettingsError(f"categorical is {self.categorical!r}. Use 'onehot' or 'keep'.")
         if not isinstance(self.min_group_size, Integral) or self.min_group_size < 1:

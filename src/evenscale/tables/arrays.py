@@ -33,17 +33,13 @@ class ArrayTable(Table):
                 f"Expected a table or an array of real numbers, not {array.ndim} dimensions of {array.dtype}."
             )
         self.shape = array.shape
-        self.matrix = (
-            array[:, None] if array.ndim == 1 else array.reshape(prod(array.shape[:-1]), array.shape[-1])
-        )
+        self.matrix = array[:, None] if array.ndim == 1 else array.reshape(prod(array.shape[:-1]), array.shape[-1])
         super().__init__(position_names(self.matrix.shape[1]), len(self.matrix), named=False)
 
     def type_of(self, name: str) -> ColumnType:
         if self.matrix.dtype.kind != "O":
             return _TYPES[self.matrix.dtype.kind]
-        return (
-            "text" if any(isinstance(cell, str) for cell in self.matrix[:, self.positions[name]]) else "float"
-        )
+        return "text" if any(isinstance(cell, str) for cell in self.matrix[:, self.positions[name]]) else "float"
 
     def values(self, name: str) -> Array:
         column = self.matrix[:, self.positions[name]]
@@ -74,11 +70,7 @@ class ArrayTable(Table):
     def block(self, names: Sequence[str]) -> Array | None:
         if self.matrix.dtype.kind not in "fiub":
             return None
-        return (
-            self.matrix
-            if names == self.names
-            else self.matrix.take([self.positions[name] for name in names], 1)
-        )
+        return self.matrix if names == self.names else self.matrix.take([self.positions[name] for name in names], 1)
 
     def rebuild(self, numbers: Columns, changes: Changes) -> Array:
         if not changes and len(numbers.blocks) == 1 and numbers.names == self.names:

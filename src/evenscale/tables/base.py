@@ -57,9 +57,7 @@ class Table(ABC):
         self.rename(names)
         if len(self.positions) < len(names):
             repeated = [name for name, count in Counter(names).items() if count > 1]
-            raise EvenscaleError(
-                f"More than one column is called {listing(repeated)}. Give each its own name."
-            )
+            raise EvenscaleError(f"More than one column is called {listing(repeated)}. Give each its own name.")
 
     def rename(self, names: Sequence[str]) -> None:
         """Know the columns by other names. What comes out keeps the container's own."""
@@ -110,9 +108,7 @@ class Table(ABC):
             blocks.append(as_floats(name, values, *encodings[position : position + 1])[:, None])
         return Columns(blocks, names)
 
-    def outputs(
-        self, numbers: Columns, changes: Changes
-    ) -> Iterator[tuple[int, str | None, NewColumn | None]]:
+    def outputs(self, numbers: Columns, changes: Changes) -> Iterator[tuple[int, str | None, NewColumn | None]]:
         """For each output: its source's position, its name if that is new, and its values if they are."""
         replaced = {name: position for position, name in enumerate(numbers.names)}
         for position, name in enumerate(self.names):
@@ -129,9 +125,7 @@ class Table(ABC):
         if not labels:  # A column with nothing in it often has no better type than text.
             return np.full(self.rows, np.nan)
         example = next((label for label in labels if not is_number(label)), labels[0])
-        raise EvenscaleError(
-            f"Column {name!r} must be numeric, but holds {example!r} as text. Convert it to numbers."
-        )
+        raise EvenscaleError(f"Column {name!r} must be numeric, but holds {example!r} as text. Convert it to numbers.")
 
 
 def labelled_by_counting(values: Array) -> Labelled | None:
@@ -145,9 +139,7 @@ def labelled_by_counting(values: Array) -> Labelled | None:
     places = values.astype(np.int64, copy=False)
     places = places - least if least else places
     seen = np.bincount(places) > 0
-    return Labelled(
-        places if seen.all() else (np.cumsum(seen) - 1)[places], (np.flatnonzero(seen) + least).tolist()
-    )
+    return Labelled(places if seen.all() else (np.cumsum(seen) - 1)[places], (np.flatnonzero(seen) + least).tolist())
 
 
 def is_number(label: Label) -> bool:

@@ -30,9 +30,7 @@ def encoding_of(values: Array, *, shiftable: bool, time_zone: str | None = None)
     present = values[~np.isnat(values)].astype(np.int64) if timed else np.ma.compressed(values)
     low, high = (int(present.min()), int(present.max())) if len(present) and shiftable else (0, 0)
     # The origin is itself a float, so that a column that later comes as floats is shifted alike.
-    origin = (
-        int(np.nextafter(float(low), 0)) if max(-low, high) > LARGE_INTEGER and high - low < 1 << 53 else 0
-    )
+    origin = int(np.nextafter(float(low), 0)) if max(-low, high) > LARGE_INTEGER and high - low < 1 << 53 else 0
     return Encoding(values.dtype.name if timed else "integer", origin, time_zone)
 
 
@@ -41,27 +39,18 @@ def as_floats(name: str, values: Array, encoding: Encoding = FLOAT) -> Array:
     timed = encoding.unit not in ("float", "integer")
     if timed or values.dtype.kind in "mM":
         if not timed or values.dtype.kind != np.dtype(encoding.unit).kind:
-            raise EvenscaleError(
-                f"Column {name!r} holds {values.dtype} now, but held {encoding.unit} in training."
-            )
-        origin, tick = (
-            np.array([encoding.origin, 1]).astype(encoding.unit),
-            np.datetime_data(encoding.unit)[0],
-        )
+            raise EvenscaleError(f"Column {name!r} holds {values.dtype} now, but held {encoding.unit} in training.")
+        origin, tick = (np.array([encoding.origin, 1]).astype(encoding.unit), np.datetime_data(encoding.unit)[0])
         return np.asarray((values - origin[0]) / np.timedelta64(1, tick))  # type: ignore[call-overload]
     data = np.ma.getdata(values)
     if encoding.origin and data.dtype.kind in "iu":
         # In halves, because the difference itself may not fit in 64 bits.
         wide = data.astype(np.uint64 if data.dtype.kind == "u" else np.int64)
         upper, lower = divmod(encoding.origin, 1 << 32)
-        data = ((wide >> 32).astype(np.float64) - upper) * 2.0**32 + (
-            (wide & 0xFFFFFFFF).astype(np.float64) - lower
-        )
+        data = ((wide >> 32).astype(np.float64) - upper) * 2.0**32 + ((wide & 0xFFFFFFFF).astype(np.float64) - lower)
     elif encoding.origin:
         data = data - np.float64(encoding.origin)
-    floats = np.require(
-        data, np.float32 if data.dtype.kind == "f" and data.itemsize <= 4 else np.float64, "AE"
-    )
+    floats = np.require(data, np.float32 if data.dtype.kind == "f" and data.itemsize <= 4 else np.float64, ["A", "E"])
     if np.ma.is_masked(values):
         floats = np.where(np.ma.getmask(values), np.nan, floats)
     return floats if floats.flags.forc else np.ascontiguousarray(floats)
@@ -77,11 +66,7 @@ def from_floats(name: str, floats: Floats, encoding: Encoding) -> Array | Times:
     missing = np.isnan(floats)
     dtype = np.uint64 if encoding.origin >= 1 << 63 else np.int64
     steps, limits = np.rint(np.where(missing, 0, floats).astype(np.float64)), np.iinfo(dtype)
-    beyond = (
-        (abs(steps) >= 2.0**63)
-        | (steps <= limits.min - encoding.origin)
-        | (steps >= limits.max - encoding.origin)
-    )
+    beyond = (abs(steps) >= 2.0**63) | (steps <= limits.min - encoding.origin) | (steps >= limits.max - encoding.origin)
     for row in np.flatnonzero(beyond)[:1]:
         raise CellError(name, int(row), overflow_problem(np.dtype(dtype)))
     whole = steps.astype(np.int64).astype(dtype) + dtype(encoding.origin)

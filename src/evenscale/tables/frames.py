@@ -7,15 +7,7 @@ import numpy as np
 
 from evenscale.core.columns import Columns
 from evenscale.kernels.jit import Array
-from evenscale.tables.base import (
-    Changes,
-    ColumnType,
-    Labelled,
-    NewColumn,
-    Table,
-    as_label,
-    labelled_by_counting,
-)
+from evenscale.tables.base import Changes, ColumnType, Labelled, NewColumn, Table, as_label, labelled_by_counting
 from evenscale.tables.encoding import Times, in_width
 
 
@@ -74,15 +66,13 @@ class FrameTable(Table):
         columns = {}
         for position, name, values in self.outputs(numbers, changes):
             source = self.frame.get_column(self.own_names[position])
-            columns[source.name if name is None else name] = (
-                source if values is None else self._series(values, source)
-            )
+            columns[source.name if name is None else name] = source if values is None else self._series(values, source)
         frame = self.frame.select(series.alias(name) for name, series in columns.items())
         return (frame[:, 0] if self.series and len(columns) == 1 else frame).to_native()
 
     def _series(self, values: NewColumn, source: nw.Series[Any]) -> nw.Series[Any]:
         def new(data: Any) -> nw.Series[Any]:
-            return nw.new_series(source.name, data, backend=self.frame.implementation)  # type: ignore[arg-type]
+            return nw.new_series(source.name, data, backend=self.frame.implementation)
 
         if isinstance(values, Labelled):
             return new([*values.labels, None])[np.where(values.codes < 0, len(values.labels), values.codes)]
@@ -95,15 +85,11 @@ class FrameTable(Table):
             return _with_nulls(new(np.ma.getdata(values)), new(np.ma.getmask(values)))
         if values.dtype.kind != "f":
             return new(values)
-        series = new(
-            in_width([source.name], values, np.dtype(np.float16)) if source.dtype == nw.Float16 else values
-        )
+        series = new(in_width([source.name], values, np.dtype(np.float16)) if source.dtype == nw.Float16 else values)
         if not source.dtype.is_float():
             return series.fill_nan(None) if np.isnan(values).any() else series
         # These containers tell NaN from null, and each stays what it was.
-        return (
-            _with_nulls(series, source.is_null() & new(np.isnan(values))) if source.null_count() else series
-        )
+        return _with_nulls(series, source.is_null() & new(np.isnan(values))) if source.null_count() else series
 
 
 def _with_nulls(series: nw.Series[Any], nulls: nw.Series[Any]) -> nw.Series[Any]:

@@ -32,9 +32,7 @@ class PandasTable(Table):
         self.dtypes = self.frame.dtypes.tolist()
         self.labels = self.frame.columns.tolist()
         self._types: dict[int, ColumnType] = {}
-        super().__init__(
-            list(map(str, self.labels)), len(data), named=not self.series or data.name is not None
-        )
+        super().__init__(list(map(str, self.labels)), len(data), named=not self.series or data.name is not None)
 
     def _column(self, position: int) -> Any:
         return self.frame.iloc[:, position]
@@ -68,9 +66,7 @@ class PandasTable(Table):
             return np.asarray(naive.to_numpy())
         if column_type == "float":
             dtype = (
-                column.dtype.numpy_dtype
-                if column.dtype.kind == "f" and hasattr(column.dtype, "numpy_dtype")
-                else float
+                column.dtype.numpy_dtype if column.dtype.kind == "f" and hasattr(column.dtype, "numpy_dtype") else float
             )
             return np.asarray(column.to_numpy(dtype, na_value=np.nan))
         whole = column.to_numpy(np.uint64 if column.dtype.kind == "u" else np.int64, na_value=0)
@@ -85,18 +81,12 @@ class PandasTable(Table):
         return self.frame.to_numpy() if alike and names == self.names else None
 
     def rebuild(self, numbers: Columns, changes: Changes) -> Any:
-        if (
-            not changes
-            and len(numbers.blocks) == 1
-            and self.dtypes == [numbers.blocks[0].dtype] * len(numbers.names)
-        ):
+        if not changes and len(numbers.blocks) == 1 and self.dtypes == [numbers.blocks[0].dtype] * len(numbers.names):
             frame = pd.DataFrame(numbers.blocks[0], self.frame.index, self.frame.columns, copy=False)
         else:
             outputs = list(self.outputs(numbers, changes))
             columns = [
-                self._column(position).reset_index(drop=True)
-                if values is None
-                else self._array(values, position)
+                self._column(position).reset_index(drop=True) if values is None else self._array(values, position)
                 for position, _, values in outputs
             ]
             frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
@@ -105,9 +95,7 @@ class PandasTable(Table):
             frame.columns = self.frame.columns if labels == self.labels else labels
         if not self.series or frame.shape[1] > 1:
             return frame
-        return frame.iloc[:, 0].rename(
-            self.source.name if frame.columns[0] == self.labels[0] else frame.columns[0]
-        )
+        return frame.iloc[:, 0].rename(self.source.name if frame.columns[0] == self.labels[0] else frame.columns[0])
 
     def _array(self, values: NewColumn, position: int) -> Any:
         if isinstance(values, Labelled):
