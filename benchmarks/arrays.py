@@ -149,6 +149,8 @@ def windows(data: np.ndarray, rounds: int, only: str) -> None:
         f"{count:,} groups": (es.Scaler("standard", by="group"), frame.with_columns(group=keys % count), over_group)
         for count in (10, 1000)
     }
+    named = frame.with_columns(group="store " + pl.Series(keys % 100).cast(pl.String))
+    contests["100 groups named by text"] = (es.Scaler("standard", by="group"), named, over_group)
     contests["window of 100"] = (es.RollingScaler(window=100, min_periods=100), frame, rolling)
     print_header("Standardising a Polars frame by group and by window", ["job", "evenscale ms", "Polars ms", "ratio"])
     for label, (scaler, table, expression) in contests.items():

@@ -69,6 +69,8 @@ def scale(
     test: Annotated[str | None, Option(metavar="FILE", help="Ready test rows, instead of a split.")] = None,
     order_by: Annotated[str | None, Option(metavar="COL", help="Hold out the latest rows by this column.")] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="Fixes the random split.")] = 0,
+    # Part of the fixed interface, so scripts may pass it. No report is written with or without it.
+    no_report: Annotated[bool, Option("--no-report", hidden=True)] = False,
     learning: Learning,
     reading: Reading,
 ) -> None:

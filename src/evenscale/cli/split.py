@@ -83,7 +83,11 @@ def _latest(order: pl.Series, wanted: int) -> Array:
     order = order.fill_nan(None) if order.dtype.is_float() else order
     for row in order.is_null().arg_true().head(1):
         raise CellError(order.name, row, "the cell is empty, so --order-by cannot place its row. Fill it in.")
-    readings = [order] if order.dtype.is_numeric() or order.dtype.is_temporal() else _as_times(order.cast(pl.String))
+    readings = (
+        [order]
+        if order.dtype.is_numeric() or order.dtype.is_temporal()
+        else _as_times(order.cast(pl.String).str.strip_chars())
+    )
     held: list[Array] = [_from_cut(times, wanted) for times in readings]
     if any(not np.array_equal(held[0], other) for other in held):
         raise EvenscaleError(

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from evenscale.core.columns import Columns
 from evenscale.core.rows import Norm, normalise_rows
 from evenscale.core.sparse import SparseColumns
-from evenscale.estimators.inputs import as_numeric, check_columns, require_option
+from evenscale.estimators.inputs import as_numeric, as_weights, check_columns, require_option
 from evenscale.tables.arrays import ArrayTable, position_names
 from evenscale.tables.base import Table
 
@@ -23,11 +23,13 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.norm = norm
         self.copy = copy
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Only notes the columns: there is nothing to learn."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Only notes the columns: there is nothing to learn, or to weigh."""
         require_option(self, "norm", *get_args(Norm))
         require_option(self, "copy", True, False)
-        check_columns(self, X, as_numeric(X), reset=True)
+        data = as_numeric(X)
+        check_columns(self, X, data, reset=True)
+        as_weights(sample_weight, data)
         return self
 
     def transform(self, X: Any, copy: bool | None = None) -> Any:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import polars as pl
 
 from evenscale.errors import CellError
-from evenscale.files.numbers import Column
+from evenscale.files.numbers import Column, could_be_numeric
 from evenscale.files.options import Cells, Expected, ReadOptions
+from evenscale.kernels.threads import spread
 
 
 class Interpreted(NamedTuple):
@@ -19,15 +20,18 @@ class Interpreted(NamedTuple):
 
 
 def interpret(cells: Cells, expected: Callable[[str], Expected], options: ReadOptions) -> dict[str, Interpreted]:
-    numeric: dict[str, Column] = {}
-    for series in cells.frame.iter_columns():
+    def numeric_column(series: pl.Series) -> Column | None:
         wanted = expected(series.name)
-        if series.dtype != pl.String or wanted == "text" or (cells.typed and wanted != "number"):
-            continue
+        if wanted == "number":
+            return Column(series, options.missing)
+        if wanted == "text" or cells.typed or not could_be_numeric(series, options.missing):
+            return None
         column = Column(series, options.missing)
-        if wanted == "number" or (column.is_numeric and not column.is_code):
-            numeric[series.name] = column
+        return column if column.is_numeric and not column.is_code else None
 
+    texts = [series for series in cells.frame if series.dtype == pl.String]
+    looked_through = spread(numeric_column, texts, cells.frame.height * len(texts))
+    numeric = {column.text.name: column for column in looked_through if column}
     own_marks = {name: options.decimal or column.decimal() for name, column in numeric.items()}
     file_marks = {mark for mark in own_marks.values() if mark} | cells.decimals
     result = {}
@@ -41,18 +45,8 @@ def interpret(cells: Cells, expected: Callable[[str], Expected], options: ReadOp
             except CellError:
                 if expected(name) != "any":
                     raise
-        result[name] = Interpreted(
-            _as_labels(series) if series.dtype == pl.String and not cells.typed else series, series, series
-        )
+        result[name] = Interpreted(series, series, series)
     return result
-
-
-def _as_labels(text: pl.Series) -> pl.Series:
-    """Spellings that look the same become the same."""
-    tidy = text.str.strip_chars().replace("", None)
-    if (tidy.str.len_bytes() == tidy.str.len_chars()).all():
-        return tidy
-    return tidy.str.replace_all("\u00a0", " ", literal=True).str.normalize("NFC")
 
 
 def _shared_decimal(column: Column, file_marks: set[str], separator: str) -> str:
@@ -78,6 +72,8 @@ def _as_numbers(column: Column, decimal: str) -> Interpreted:
         f"is not a number, but the column is numeric. Correct it, declare it with --missing, or use --text {name!r}.",
     )
     values, digits = values.alias(name), digits.alias(name)
+    if not column.present:  # Nothing shows that its marks mean "missing": NA may be Namibia.
+        return Interpreted(values, column.text, column.text if column.text.count() else values)
     if not column.has_symbols:
         return Interpreted(values, digits, values)
     symbols = column.symbols

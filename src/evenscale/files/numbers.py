@@ -7,6 +7,7 @@ import polars as pl
 
 from evenscale.scaling.text import MISSING_MARKS, nearly_all_numbers
 
+_SAMPLE = 1000
 _SYMBOL = "[$€£¥₹₩₽%]"
 _MINUS = "\u2212"
 # Generous: whatever a person would take for a number, readable or not.
@@ -32,15 +33,16 @@ class Column:
 
     def __init__(self, text: pl.Series, missing: Sequence[str]) -> None:
         self.text = text
-        trimmed = text.str.strip_chars()
-        plain = trimmed.cast(pl.Float64, strict=False)
-        # Only the cells that are not plain numbers need a closer look, and they tend to be few.
-        doubtful = ((plain.is_null() | plain.is_nan()) & trimmed.is_not_null()).arg_true()
-        suspects = trimmed.gather(doubtful)
-        is_mark = suspects.str.to_lowercase().is_in(MISSING_MARKS) | suspects.is_in(list(missing))
-        self.cells = trimmed.scatter(doubtful.filter(is_mark), None) if is_mark.any() else trimmed
-        self.irregular = suspects.filter(~is_mark)
-        self.present = len(text) - self.cells.null_count()
+        self.plain = _as_plain_numbers(text)
+        self.cells, self.irregular = text, text.clear()
+        if self.plain.null_count() > text.null_count() or self.plain.is_nan().any():
+            # Only the cells that are not plain numbers need a closer look, and they tend to be few.
+            rows = ((self.plain.is_null() | self.plain.is_nan()) & text.is_not_null()).arg_true()
+            suspects = text.gather(rows).str.strip_chars()
+            is_mark = suspects.str.to_lowercase().is_in(MISSING_MARKS) | suspects.is_in(list(missing))
+            self.cells = text.clone().scatter(rows, suspects.set(is_mark, None))
+            self.irregular = suspects.filter(~is_mark)
+        self.present = self.cells.count()
 
     @property
     def is_numeric(self) -> bool:
@@ -59,8 +61,9 @@ class Column:
 
     @property
     def is_code(self) -> bool:
-        digits = self.cells.drop_nulls()
-        return bool(digits.str.contains(CODE).any()) and not digits.str.contains("[.,]").any()
+        sizes = self.cells.str.len_bytes()
+        suspects = self.cells.filter((sizes >= 20) | ((sizes > 1) & (self.cells < "1")))
+        return bool(suspects.str.contains(CODE).any()) and not self.cells.str.contains("[.,]").any()
 
     @property
     def symbols(self) -> pl.Series:
@@ -73,7 +76,9 @@ class Column:
     def decimal(self) -> str | None:
         """The decimal mark that more cells vouch for, or None if none vouches for either."""
         if self.irregular.is_empty():
-            return "." if (self.cells.str.contains(r"\.") & ~self.doubtful(".")).any() else None
+            parts = () if self.plain.dtype.is_integer() else (self.cells.head(100), self.cells)
+            points = (part.str.contains(".", literal=True) & ~_doubtful(part, ".") for part in parts)
+            return "." if any(shown.any() for shown in points) else None
         bare = _bare(self.cells)
         point, comma = (bare.str.contains(_notation(mark)) for mark in ".,")
         votes = int((point & ~comma).sum()), int((comma & ~point).sum())
@@ -81,23 +86,38 @@ class Column:
 
     def doubtful(self, mark: str) -> pl.Series:
         """Cells such as `1,234`, whose one mark may be either a decimal or a thousands separator."""
-        return self.cells.str.contains(rf"^[^0-9.,]*[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}[^0-9.,]*$")
+        return _doubtful(self.cells, mark)
 
     def read(self, decimal: str) -> Numbers:
         """A cell that cannot be read becomes null."""
-        digits = self.cells
-        if decimal == "," or not self.irregular.is_empty():
-            bare = _bare(digits)
-            grouping = r"[.'\u2019\s]" if decimal == "," else r"[,'\u2019\s]"
-            plain = bare.str.replace_all(grouping, "").str.replace(",", ".", literal=True)
-            digits = pl.select(pl.when(bare.str.contains(_notation(decimal))).then(plain)).to_series()
-        whole = (
-            digits.cast(pl.Int64, strict=False)
-            if digits.head(100).drop_nulls().str.contains(r"^[-+]?[0-9]+$").all()
-            else None
-        )
-        exact = whole is not None and whole.null_count() == digits.null_count() < len(digits)
-        return Numbers(whole if whole is not None and exact else digits.cast(pl.Float64, strict=False), digits)
+        if self.irregular.is_empty() and (decimal == "." or self.plain.dtype.is_integer()):
+            return Numbers(self.plain if self.cells is self.text else _as_plain_numbers(self.cells), self.cells)
+        bare = _bare(self.cells)
+        grouping = r"[.'\u2019\s]" if decimal == "," else r"[,'\u2019\s]"
+        plain = bare.str.replace_all(grouping, "").str.replace(",", ".", literal=True)
+        digits = pl.select(pl.when(bare.str.contains(_notation(decimal))).then(plain)).to_series()
+        return Numbers(_as_plain_numbers(digits), digits)
+
+
+def could_be_numeric(text: pl.Series, missing: Sequence[str]) -> bool:
+    """False if a random sample of a long column is mostly words, which spares a look at every cell."""
+    if text.count() <= 4 * _SAMPLE:
+        return True
+    sample = Column(text.drop_nulls().sample(_SAMPLE, with_replacement=True, seed=0), missing)
+    return 2 * (~sample.irregular.str.contains(f"^{NUMBER_LIKE}$|{_SPREADSHEET_ERROR}")).sum() < _SAMPLE
+
+
+def _as_plain_numbers(text: pl.Series) -> pl.Series:
+    """Whole numbers if all the cells are, so that long ones stay exact. A cell that is no plain number is null."""
+    if text.head(100).cast(pl.Int64, strict=False).count() == text.head(100).count():
+        whole = text.cast(pl.Int64, strict=False)
+        if 0 < whole.count() == text.count():
+            return whole
+    return text.cast(pl.Float64, strict=False)
+
+
+def _doubtful(cells: pl.Series, mark: str) -> pl.Series:
+    return cells.str.contains(rf"^[^0-9.,]*[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}[^0-9.,]*$")
 
 
 def _bare(cells: pl.Series) -> pl.Series:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
+from unicodedata import normalize
 
 import narwhals as nw
 import polars as pl
@@ -17,7 +18,7 @@ from evenscale.files.options import Expected, ReadOptions
 from evenscale.files.sources import STANDARD_STREAM, Format, format_of, plain_file
 from evenscale.files.stored import read_stored
 from evenscale.files.workbook import read_workbook
-from evenscale.tables.base import ColumnType
+from evenscale.tables.base import ColumnType, Labelled
 from evenscale.tables.frames import FrameTable
 
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
@@ -59,6 +60,16 @@ class _SettledTable(FrameTable):
     def type_of(self, name: str) -> ColumnType:
         column_type = super().type_of(name)
         return "category" if column_type == "text" else column_type
+
+    def labelled(self, name: str, rows: int | None = None) -> Labelled:
+        """Spellings that look the same are the same, and a blank is missing."""
+        typed = super().labelled(name, rows)
+        tidy = [
+            normalize("NFC", label.replace("\u00a0", " ").strip()) if isinstance(label, str) else label
+            for label in typed.labels
+        ]
+        codes = {label: code for code, label in enumerate(dict.fromkeys(tidy))}
+        return Labelled(Labelled(typed.codes, tidy).recoded(codes, -1), list(codes)).without([""])
 
 
 def read_files(paths: Sequence[Path], options: ReadOptions, expectations: Expectations, scratch: Path) -> Sheet:

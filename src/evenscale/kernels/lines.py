@@ -65,7 +65,11 @@ def line_after(inputs: Floats, values: Floats, line: tuple[float, ...], largest:
     fill, center, scale, width, offset, low, high = line
     sound = True
     for i in range(len(values)):
-        result = _line(values[i], fill, center, scale, width, offset, low, high)
+        # The compiler makes a loop of each case, and the one without a division is twice as fast.
+        if scale == 1:
+            result = _line(values[i], fill, center, 1.0, width, offset, low, high)
+        else:
+            result = _line(values[i], fill, center, scale, width, offset, low, high)
         sound &= (inputs[i] != inputs[i]) | ((abs(inputs[i]) < np.inf) & (abs(result) <= largest))
         out[i] = result
     return sound

@@ -14,6 +14,7 @@ from evenscale.kernels.jit import Floats
 
 # Sums and differences of larger values overflow.
 LARGEST_VALUE = 1e304
+MOST_CUTS = 10_000_000
 
 
 class Method(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, tag_field="method"):

@@ -10,7 +10,7 @@ from evenscale.core.numpy_operations import NumpyOperations
 from evenscale.core.steps import Bucket, Steps
 from evenscale.core.summary import Summary
 from evenscale.kernels.jit import Floats, Integers
-from evenscale.methods.base import Method
+from evenscale.methods.base import MOST_CUTS, Method
 
 Strategy = Literal["quantile", "uniform", "kmeans"]
 
@@ -35,7 +35,7 @@ class Bins(Method, frozen=True, tag="bins"):
 
     def __post_init__(self) -> None:
         self._require(
-            isinstance(self.n_bins, Integral) and self.n_bins >= 2, "n_bins must be a whole number, 2 or more"
+            isinstance(self.n_bins, Integral) and 2 <= self.n_bins <= MOST_CUTS, f"n_bins must be from 2 to {MOST_CUTS}"
         )
         self._require(self.strategy in get_args(Strategy), f"strategy must be one of {get_args(Strategy)}")
         self._require(self.encode in ("ordinal", "onehot"), "encode must be 'ordinal' or 'onehot'")

@@ -9,7 +9,7 @@ from evenscale.core.distribution import Distribution
 from evenscale.core.steps import NormalScore, Piecewise, Steps
 from evenscale.core.summary import Summary
 from evenscale.kernels.jit import Floats
-from evenscale.methods.base import Method
+from evenscale.methods.base import MOST_CUTS, Method
 
 
 class Quantile(Method, frozen=True, tag="quantile"):
@@ -25,7 +25,10 @@ class Quantile(Method, frozen=True, tag="quantile"):
 
     def __post_init__(self) -> None:
         self._require(self.output in ("uniform", "normal"), "output must be 'uniform' or 'normal'")
-        self._require(isinstance(self.n_quantiles, Integral) and self.n_quantiles >= 2, "n_quantiles must be 2 or more")
+        self._require(
+            isinstance(self.n_quantiles, Integral) and 2 <= self.n_quantiles <= MOST_CUTS,
+            f"n_quantiles must be from 2 to {MOST_CUTS}",
+        )
 
     @property
     def ignores_shift(self) -> bool:

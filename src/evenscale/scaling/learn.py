@@ -1,7 +1,7 @@
 """Learning a plan from the training rows."""
 
 from collections import defaultdict
-from itertools import count
+from itertools import compress, count
 from unicodedata import normalize
 
 import numpy as np
@@ -26,7 +26,10 @@ def learn(table: Table, settings: Settings) -> Plan:
     keys = None
     if by:
         found = find_groups(table, by)
-        groups = sort_groups(found[1])
+        # Only a group that can have a scale of its own is remembered. Columns that share one pool their values.
+        pooled = max(len(role.shared) or 1 for role in roles.values())
+        sizes = np.bincount(found[0] + 1, minlength=len(found[1]) + 1)[1:]
+        groups = sort_groups(list(compress(found[1], sizes * pooled >= settings.min_group_size)))
         keys = keys_among(found, groups)
 
     numeric = {name: role for name, role in roles.items() if role.kind == "number"}

@@ -54,7 +54,7 @@ class FrameTable(Table):
             return Labelled(np.full(len(column), -1), [])
         if self.type_of(name) == "integer" and (labelled := labelled_by_counting(self.values(name)[:rows])):
             return labelled
-        if self.type_of(name) == "category":
+        if column.dtype in (nw.Categorical, nw.Enum):
             column = column.cast(nw.String)
         elif column.dtype.is_float():
             column = column.fill_nan(None)
