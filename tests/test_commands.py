@@ -171,3 +171,16 @@ def test_a_mistake_gets_one_line_and_no_output(cli, call, status, message):
 def test_help_and_version(cli):
     assert "--order-by" in cli("scale", "--help").out
     assert cli("--version").out == f"evenscale {es.__version__}\n"
+
+
+@pytest.mark.parametrize("extension", ["csv", "xlsx", "parquet"])
+def test_names_that_look_like_patterns_are_only_names(cli, extension):
+    content = "*,^a.*$,^y$,^t$,^n$\n" + "".join(
+        f"{n + 2},{'xy$'[n % 3]},{n % 2},2024-01-1{n},{n / 2:g}\n" for n in range(6)
+    )
+    Path("t.csv").write_text(content)
+    cli("scale", "t.csv", "t.csv", "--target", "^y$", "--test", "t.csv", "-o", "out")
+    cli("scale", "t.csv", "--target", "^y$", "-o", "classes")
+    cli("scale", "t.csv", "--order-by", "^t$", "-o", "times")
+    cli("transform", "out/scaler.json", "t.csv", "-o", f"scaled.{extension}")
+    assert cli("inverse", "out/scaler.json", f"scaled.{extension}").out == content

@@ -298,3 +298,12 @@ def test_a_workbook_as_people_keep_it(cli):
         (date(2024, 1, 7), None, "011", 1.234, 2.5),
     ]
     assert "Did you mean 'data'" in cli("fit", "book.xlsx", "--sheet", "dta", "-o", "s.json", status=2).err
+
+
+def test_a_kept_column_of_nothing_but_na_is_not_taken_for_missing(cli):
+    cli("fit", write("t.csv", "x,country\n2,NA\n4,IE\n"), "--keep", "country", "-o", "s.json")
+    assert cli("transform", "s.json", write("u.csv", "x,country\n3,NA\n")).out == "x,country\n0.0,NA\n"
+
+
+def test_a_comma_among_dollars_marks_thousands(scaled):
+    assert scaled(write("t.csv", 'a\n"$1,200"\n$200\n$700\n')) == "a\n1.0\n0.0\n0.5\n"

@@ -339,3 +339,8 @@ def test_explain_gives_the_numbers_and_prints_as_a_table():
     explanation = es.Scaler("standard").fit(pd.DataFrame({"a\x1b[2J": [2.0, 6.0]})).explain()
     assert explanation.to_dicts()[0]["parameters"] == {"steps": ({"step": "affine", "center": 4, "scale": 2},)}
     assert r"a\x1b[2J  number  standard  center=4 scale=2" in str(explanation)
+
+
+def test_a_word_in_a_column_of_0_and_1_is_refused():
+    with pytest.raises(ValueError, match="'flag' must be numeric, but holds 'yes'"):
+        es.Scaler().fit(pd.DataFrame({"flag": [0, 1]})).transform(pd.DataFrame({"flag": ["yes"]}))

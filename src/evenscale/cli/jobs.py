@@ -19,6 +19,7 @@ from evenscale.cli.split import Split
 from evenscale.core.plan import Plan
 from evenscale.errors import CellError, EvenscaleError, SettingsError, listing, printable
 from evenscale.files.atomic import replacing
+from evenscale.files.names import pick
 from evenscale.files.options import Expected
 from evenscale.files.read import Expectations, Sheet, read_files
 from evenscale.files.sources import STANDARD_STREAM, expand, extension_of
@@ -58,7 +59,7 @@ def scale(files: Sequence[str], folder: Path, split: Split, learning: Learning, 
             result = result_of(plan, later, inverse=False, textual=is_text(test_path))
             # A model reads columns by position, so both parts get one order.
             order = dict.fromkeys([*(name for name in scaled.columns if name in result), *result.columns])
-            parts[test_path], how = result[list(order)], f"from {split.test_file}"
+            parts[test_path], how = pick(result, order), f"from {split.test_file}"
 
     with replacing([*parts, scaler_path]) as drafts:
         for frame, draft in zip(parts.values(), drafts, strict=False):

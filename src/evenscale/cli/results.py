@@ -4,6 +4,7 @@ import polars as pl
 
 from evenscale.core.plan import ColumnPlan, Plan
 from evenscale.errors import CellError
+from evenscale.files.names import nameless
 from evenscale.files.options import Expected
 from evenscale.files.read import Expectations, Sheet
 from evenscale.scaling.apply import Applier
@@ -20,7 +21,7 @@ def expectations_of(plan: Plan, *, inverse: bool) -> Expectations:
             return "number"
         if any(isinstance(label, str) for label in labels) or column.kind in ("date", "text"):
             return "text"
-        return "any"
+        return "infer" if column.kind == "flag" else "any"
 
     names = {
         name: expected(column) for column in plan.columns for name in (column.outputs if inverse else [column.name])
@@ -48,9 +49,9 @@ def result_of(plan: Plan, sheet: Sheet, *, inverse: bool, textual: bool) -> pl.D
         if column is None or not (column.changes or cleared):
             return originals[series.name]
         if not inverse and (column.indicators or column.categories):
-            return series.cast(pl.Int8, strict=False)
+            return nameless(series).cast(pl.Int8, strict=False)
         if series.dtype.is_float() and (inverse or column.kind == "flag"):
-            return _without_point_zero(series, textual=textual, whole=column.encoding.unit == "integer")
+            return _without_point_zero(nameless(series), textual=textual, whole=column.encoding.unit == "integer")
         return series
 
     return pl.DataFrame({series.name: finished(series) for series in result})

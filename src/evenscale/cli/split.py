@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from evenscale.errors import CellError, EvenscaleError, SettingsError
+from evenscale.files.names import nameless
 from evenscale.kernels.jit import Array
 from evenscale.scaling.roles import MOST_CATEGORIES
 
@@ -50,10 +51,10 @@ class Split:
             raise EvenscaleError("One row cannot be split. Use --test-size 0.")
         wanted = min(max(ceil(round(rows * self.share, 6)), 1), rows - 1)
         if order is not None:
-            return _latest(order, wanted), f"the latest by {order.name!r}"
-        if target is None or not _holds_classes(target):
+            return _latest(order.name, nameless(order), wanted), f"the latest by {order.name!r}"
+        if target is None or not _holds_classes(nameless(target)):
             return self._at_random(np.zeros(rows, np.int64), wanted), f"at random, seed {self.seed}"
-        classes = target.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+        classes = nameless(target).rank("dense").fill_null(0).to_numpy().astype(np.int64)
         return self._at_random(classes, wanted), f"at random, seed {self.seed}, in proportion to {target.name!r}"
 
     def _at_random(self, classes: Array, wanted: int) -> Array:
@@ -79,34 +80,34 @@ def _holds_classes(target: pl.Series) -> bool:
     return count <= MOST_CATEGORIES and (target.cast(pl.Float64).drop_nans() % 1 == 0).all()
 
 
-def _latest(order: pl.Series, wanted: int) -> Array:
+def _latest(name: str, order: pl.Series, wanted: int) -> Array:
     order = order.fill_nan(None) if order.dtype.is_float() else order
     for row in order.is_null().arg_true().head(1):
-        raise CellError(order.name, row, "the cell is empty, so --order-by cannot place its row. Fill it in.")
+        raise CellError(name, row, "the cell is empty, so --order-by cannot place its row. Fill it in.")
     readings = (
         [order]
         if order.dtype.is_numeric() or order.dtype.is_temporal()
-        else _as_times(order.cast(pl.String).str.strip_chars())
+        else _as_times(name, order.cast(pl.String).str.strip_chars())
     )
-    held: list[Array] = [_from_cut(times, wanted) for times in readings]
+    held: list[Array] = [_from_cut(name, times, wanted) for times in readings]
     if any(not np.array_equal(held[0], other) for other in held):
         raise EvenscaleError(
-            f"Column {order.name!r} has dates such as {order[0]!r}, which could be day first or month first. "
+            f"Column {name!r} has dates such as {order[0]!r}, which could be day first or month first. "
             "Write them as 2024-01-31, or split the rows yourself and use --test."
         )
     return held[0]
 
 
-def _from_cut(times: pl.Series, wanted: int) -> Array:
+def _from_cut(name: str, times: pl.Series, wanted: int) -> Array:
     """Rows of one moment stay on one side."""
     cut = times.sort()[-wanted]
     held = times >= cut if cut > times.min() else times > cut
     if not held.any():
-        raise EvenscaleError(f"Column {times.name!r} has one value only, so no rows are later than others.")
+        raise EvenscaleError(f"Column {name!r} has one value only, so no rows are later than others.")
     return np.asarray(held)
 
 
-def _as_times(text: pl.Series) -> list[pl.Series]:
+def _as_times(name: str, text: pl.Series) -> list[pl.Series]:
     """Every reading that fits all the cells."""
     readings, worst_rows = [], []
     for pattern in (day + clock for day in _DAYS for clock in _CLOCKS):
@@ -121,6 +122,6 @@ def _as_times(text: pl.Series) -> list[pl.Series]:
     if not readings:
         row = max(worst_rows, default=0)
         raise CellError(
-            text.name, row, f"{text[row]!r} is not a number or a date like the others, so --order-by cannot place it."
+            name, row, f"{text[row]!r} is not a number or a date like the others, so --order-by cannot place it."
         )
     return readings

@@ -18,6 +18,7 @@ from evenscale.scaling.apply import Applier
 from evenscale.scaling.explain import Explanation
 from evenscale.scaling.learn import learn
 from evenscale.scaling.settings import Impute, Keys, Settings
+from evenscale.tables.base import Table
 from evenscale.tables.wrap import as_table
 
 
@@ -78,17 +79,16 @@ class Scaler(TableTransformer, auto_wrap_output_keys=None):  # type: ignore[call
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the training rows. `y` is never read."""
-        settings = Settings.of(**{name: getattr(self, name) for name in _PARAMETERS})
-        return self._adopt(settings, learn(as_table(X), settings))
+        return self._fit(as_table(X))
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        table = as_table(X)
+        return self._fit(table)._transform(table)
 
     def transform(self, X: Any) -> Any:
         """Scale rows with what `fit` learned. Columns are matched by name, and unknown ones pass through."""
         self._require_fitted()
-        table = as_table(X)
-        result = self._applier.transform(table)
-        return self._in_container(
-            result, lambda: [out for name in table.names for out in self._applier.by_name[name].outputs]
-        )
+        return self._transform(as_table(X))
 
     def inverse_transform(self, X: Any) -> Any:
         """Bring any of the scaled columns back to their own units, and one-hot columns back to their category."""
@@ -112,6 +112,14 @@ class Scaler(TableTransformer, auto_wrap_output_keys=None):  # type: ignore[call
         return np.array(
             [name + output.removeprefix(column.name) for name, column in names for output in column.outputs], object
         )
+
+    def _fit(self, table: Table) -> Self:
+        settings = Settings.of(**{name: getattr(self, name) for name in _PARAMETERS})
+        return self._adopt(settings, learn(table, settings))
+
+    def _transform(self, table: Table) -> Any:
+        result, plans = self._applier.transform(table), self._applier.by_name
+        return self._in_container(result, lambda: [output for name in table.names for output in plans[name].outputs])
 
     def _adopt(self, settings: Settings, plan: Plan) -> Self:
         self._settings, self.plan_, self._applier = settings, plan, Applier(plan)

@@ -12,6 +12,7 @@ import polars as pl
 from evenscale.errors import EvenscaleError, listing
 from evenscale.files.decoding import with_utf8
 from evenscale.files.layout import SAMPLE_ROWS, Row, find_layout, is_blank
+from evenscale.files.names import nameless
 from evenscale.files.numbers import CODE
 from evenscale.files.options import MOST_LINE_BYTES, Cells, Expected, ReadOptions, line_too_long
 from evenscale.scaling.text import names_an_identifier
@@ -68,7 +69,7 @@ class _Reader:
             frame = pl.read_csv(
                 self._regular_copy(), has_header=False, schema=as_text, glob=False, raise_if_empty=False
             )
-        if any((text.str.len_bytes() > MOST_LINE_BYTES).any() for text in frame.select(pl.col(pl.String))):
+        if any((nameless(text).str.len_bytes() > MOST_LINE_BYTES).any() for text in frame.select(pl.col(pl.String))):
             raise line_too_long()
         if self.layout.padded:
             frame = frame.with_columns(pl.col(pl.String).str.strip_chars())

@@ -31,7 +31,7 @@ def interpret(cells: Cells, expected: Callable[[str], Expected], options: ReadOp
 
     texts = [series for series in cells.frame if series.dtype == pl.String]
     looked_through = spread(numeric_column, texts, cells.frame.height * len(texts))
-    numeric = {column.text.name: column for column in looked_through if column}
+    numeric = {column.name: column for column in looked_through if column}
     own_marks = {name: options.decimal or column.decimal() for name, column in numeric.items()}
     file_marks = {mark for mark in own_marks.values() if mark} | cells.decimals
     result = {}
@@ -65,13 +65,12 @@ def _shared_decimal(column: Column, file_marks: set[str], separator: str) -> str
 
 def _as_numbers(column: Column, decimal: str) -> Interpreted:
     values, digits = column.read(decimal)
-    name, present = column.text.name, column.cells.is_not_null()
+    name, present = column.name, column.cells.is_not_null()
     _refuse_any(
         column,
         values.is_null() & present,
         f"is not a number, but the column is numeric. Correct it, declare it with --missing, or use --text {name!r}.",
     )
-    values, digits = values.alias(name), digits.alias(name)
     if not column.present:  # Nothing shows that its marks mean "missing": NA may be Namibia.
         return Interpreted(values, column.text, column.text if column.text.count() else values)
     if not column.has_symbols:
@@ -88,4 +87,4 @@ def _as_numbers(column: Column, decimal: str) -> Interpreted:
 
 def _refuse_any(column: Column, rows: pl.Series, problem: str) -> None:
     for row in rows.arg_true().head(1):
-        raise CellError(column.text.name, row, f"{column.text[row][:80]!r} {problem}")
+        raise CellError(column.name, row, f"{column.text[row][:80]!r} {problem}")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from evenscale.files.names import nameless
 from evenscale.scaling.text import MISSING_MARKS, nearly_all_numbers
 
 _SAMPLE = 1000
@@ -32,6 +33,7 @@ class Column:
     """Cells of text, and which of them are numbers with a decimal point, a decimal comma, or either."""
 
     def __init__(self, text: pl.Series, missing: Sequence[str]) -> None:
+        self.name, text = text.name, nameless(text)
         self.text = text
         self.plain = _as_plain_numbers(text)
         self.cells, self.irregular = text, text.clear()
@@ -82,6 +84,8 @@ class Column:
         bare = _bare(self.cells)
         point, comma = (bare.str.contains(_notation(mark)) for mark in ".,")
         votes = int((point & ~comma).sum()), int((comma & ~point).sum())
+        if votes == (0, 0) and self.irregular.str.contains("[$£¥₹].*,").any():
+            return "."  # No one writes these currencies with a decimal comma and three decimals.
         return None if votes == (0, 0) else "." if votes[0] >= votes[1] else ","
 
     def doubtful(self, mark: str) -> pl.Series:
@@ -103,7 +107,7 @@ def could_be_numeric(text: pl.Series, missing: Sequence[str]) -> bool:
     """False if a random sample of a long column is mostly words, which spares a look at every cell."""
     if text.count() <= 4 * _SAMPLE:
         return True
-    sample = Column(text.drop_nulls().sample(_SAMPLE, with_replacement=True, seed=0), missing)
+    sample = Column(nameless(text).drop_nulls().sample(_SAMPLE, with_replacement=True, seed=0), missing)
     return 2 * (~sample.irregular.str.contains(f"^{NUMBER_LIKE}$|{_SPREADSHEET_ERROR}")).sum() < _SAMPLE
 
 

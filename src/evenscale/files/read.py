@@ -14,6 +14,7 @@ from evenscale.errors import CellError, EvenscaleError, listing
 from evenscale.files.delimited import read_delimited
 from evenscale.files.interpret import Interpreted, interpret
 from evenscale.files.layout import folded
+from evenscale.files.names import nameless, pick
 from evenscale.files.options import Expected, ReadOptions
 from evenscale.files.sources import STANDARD_STREAM, Format, format_of, plain_file
 from evenscale.files.stored import read_stored
@@ -61,9 +62,9 @@ class _SettledTable(FrameTable):
         column_type = super().type_of(name)
         return "category" if column_type == "text" else column_type
 
-    def labelled(self, name: str, rows: int | None = None) -> Labelled:
+    def _find_labels(self, name: str, rows: int | None) -> Labelled:
         """Spellings that look the same are the same, and a blank is missing."""
-        typed = super().labelled(name, rows)
+        typed = super()._find_labels(name, rows)
         tidy = [
             normalize("NFC", label.replace("\u00a0", " ").strip()) if isinstance(label, str) else label
             for label in typed.labels
@@ -89,7 +90,7 @@ def read_files(paths: Sequence[Path], options: ReadOptions, expectations: Expect
 
     def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
         try:
-            return pl.concat([frame[names] for frame in frames], how="vertical_relaxed")
+            return pl.concat([pick(frame, names) for frame in frames], how="vertical_relaxed")
         except pl.exceptions.PolarsError as error:
             raise EvenscaleError(f"The files' columns have types that do not go together: {error}") from None
 
@@ -151,7 +152,8 @@ def _without_margins(frame: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
     """Drop empty rows, columns with neither name nor content, and the footer."""
 
     def blank(series: pl.Series) -> pl.Series:
-        return series.str.strip_chars().fill_null("") == "" if series.dtype == pl.String else series.is_null()
+        cells = nameless(series)
+        return cells.str.strip_chars().fill_null("") == "" if cells.dtype == pl.String else cells.is_null()
 
     empty = None
     for series in sorted(frame, key=lambda series: series.dtype == pl.String):
@@ -160,14 +162,12 @@ def _without_margins(frame: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
             break
     else:
         frame = frame if empty is None else frame.filter(~empty)
-    margins = [
-        name
-        for position, name in enumerate(frame.columns, 1)
-        if name == f"unnamed_{position}" and blank(frame[name]).all()
+    names = [
+        name for at, name in enumerate(frame.columns, 1) if name != f"unnamed_{at}" or not blank(frame[name]).all()
     ]
-    if frame.height and frame.columns[-1] == f"column_{frame.width}" and blank(frame[:, -1]).all():
-        margins.append(frame.columns[-1])
-    frame = pl.DataFrame({series.name: series for series in frame if series.name not in margins})
+    while frame.height and names[-1] == f"column_{len(names)}" and blank(frame[names[-1]]).all():
+        names.pop()
+    frame = pick(frame, names)
     if options.footer_rows is not None:
         return frame.head(max(frame.height - options.footer_rows, 0))
     for series in frame if frame.height > 2 else ():

@@ -10,6 +10,7 @@ import polars as pl
 from xopen import xopen
 
 from evenscale.errors import EvenscaleError, SettingsError
+from evenscale.files.names import nameless
 from evenscale.files.sources import STANDARD_STREAM, compression_of, extension_of
 from evenscale.files.workbook_writer import write_workbook
 
@@ -89,4 +90,4 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
 
 
 def _with_nulls(series: pl.Series) -> pl.Series:
-    return series.fill_nan(None) if series.dtype.is_float() else series
+    return nameless(series).fill_nan(None) if series.dtype.is_float() else series

@@ -109,8 +109,11 @@ class Applier:
     def _is_computed(self, column: ColumnPlan, table: Table) -> bool:
         if column.kind not in ("number", "flag"):
             return False
-        # Floats without steps go along too: that checks them for infinity, and keeps a matrix in one piece.
         column_type = table.type_of(column.name)
+        if column_type in ("text", "category") and not column.changes:
+            # Reading it as numbers will name the word, unless it is only true and false as a file spells them.
+            return not {str(label).lower() for label in table.labelled(column.name).labels} <= {"true", "false"}
+        # Floats without steps go along too: that checks them for infinity, and keeps a matrix in one piece.
         return column.changes or column_type == "float" or (bool(self.plan.missing) and column_type == "integer")
 
     def _codes(self, column: ColumnPlan, table: Table) -> Floats:

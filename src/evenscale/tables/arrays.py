@@ -47,7 +47,7 @@ class ArrayTable(Table):
             return np.ma.filled(column, column.dtype.type("NaT", "s"))
         return column.astype(np.float64) if column.dtype.kind == "O" else column
 
-    def labelled(self, name: str, rows: int | None = None) -> Labelled:
+    def _find_labels(self, name: str, rows: int | None) -> Labelled:
         column = self.matrix[:rows, self.positions[name]]
         cells = np.ma.getdata(column)
         present = (cells == cells) & ~np.ma.getmaskarray(column)

@@ -54,6 +54,7 @@ class Table(ABC):
     def __init__(self, names: Sequence[str], rows: int, *, named: bool) -> None:
         self.rows = rows
         self.named = named
+        self._labelled: dict[tuple[int, int | None], Labelled] = {}
         self.rename(names)
         if len(self.positions) < len(names):
             repeated = [name for name, count in Counter(names).items() if count > 1]
@@ -72,12 +73,18 @@ class Table(ABC):
         """A column that is not text: floats with NaN, whole numbers (masked where missing), or NumPy times."""
 
     @abstractmethod
-    def labelled(self, name: str, rows: int | None = None) -> Labelled:
-        """Any column, or its first rows, as codes for its distinct values."""
+    def _find_labels(self, name: str, rows: int | None) -> Labelled: ...
 
     @abstractmethod
     def rebuild(self, numbers: Columns, changes: Changes) -> Any:
         """A container like this one, with `numbers` in place of the columns of their names, and then `changes`."""
+
+    def labelled(self, name: str, rows: int | None = None) -> Labelled:
+        """Any column, or its first rows, as codes for its distinct values. One look serves learning and applying."""
+        key = (self.positions[name], rows)
+        if key not in self._labelled:
+            self._labelled[key] = self._find_labels(name, rows)
+        return self._labelled[key]
 
     def time_zone(self, name: str) -> str | None:
         return None

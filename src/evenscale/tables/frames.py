@@ -22,7 +22,11 @@ class FrameTable(Table):
         super().__init__(self.own_names, len(frame), named=True)
 
     def _column(self, name: str) -> nw.Series[Any]:
-        return self.frame.get_column(self.own_names[self.positions[name]])
+        return self._at(self.positions[name])
+
+    def _at(self, position: int) -> nw.Series[Any]:
+        # Polars would take a name such as ^a.*$ for a pattern.
+        return self.frame.get_column(self.own_names[position]).alias("value")
 
     def type_of(self, name: str) -> ColumnType:
         dtype = self.dtypes[self.positions[name]]
@@ -48,7 +52,7 @@ class FrameTable(Table):
             return np.ma.array(filled.to_numpy(), mask=column.is_null().to_numpy())
         return column.to_numpy()
 
-    def labelled(self, name: str, rows: int | None = None) -> Labelled:
+    def _find_labels(self, name: str, rows: int | None) -> Labelled:
         column = self._column(name)[:rows]
         if column.null_count() == len(column):
             return Labelled(np.full(len(column), -1), [])
@@ -59,18 +63,19 @@ class FrameTable(Table):
         elif column.dtype.is_float():
             column = column.fill_nan(None)
         labels = column.drop_nulls().unique().to_list()
-        codes = column.replace_strict(labels, range(len(labels)), default=-1, return_dtype=nw.Int64)
+        recoded = nw.col("value").replace_strict(labels, range(len(labels)), default=-1, return_dtype=nw.Int64)
+        codes = column.to_frame().select(recoded)["value"]  # As an expression, it runs on threads.
         return Labelled(codes.fill_null(-1).to_numpy(), list(map(as_label, labels)))
 
     def rebuild(self, numbers: Columns, changes: Changes) -> Any:
         columns = {}
         for position, name, values in self.outputs(numbers, changes):
-            source = self.frame.get_column(self.own_names[position])
-            columns[source.name if name is None else name] = source if values is None else self._series(values, source)
+            source, name = self._at(position), self.own_names[position] if name is None else name
+            columns[name] = source if values is None else self._series(name, values, source)
         frame = self.frame.select(series.alias(name) for name, series in columns.items())
         return (frame[:, 0] if self.series and len(columns) == 1 else frame).to_native()
 
-    def _series(self, values: NewColumn, source: nw.Series[Any]) -> nw.Series[Any]:
+    def _series(self, name: str, values: NewColumn, source: nw.Series[Any]) -> nw.Series[Any]:
         def new(data: Any) -> nw.Series[Any]:
             return nw.new_series(source.name, data, backend=self.frame.implementation)
 
@@ -85,7 +90,7 @@ class FrameTable(Table):
             return _with_nulls(new(np.ma.getdata(values)), new(np.ma.getmask(values)))
         if values.dtype.kind != "f":
             return new(values)
-        series = new(in_width([source.name], values, np.dtype(np.float16)) if source.dtype == nw.Float16 else values)
+        series = new(in_width([name], values, np.dtype(np.float16)) if source.dtype == nw.Float16 else values)
         if not source.dtype.is_float():
             return series.fill_nan(None) if np.isnan(values).any() else series
         # These containers tell NaN from null, and each stays what it was.
@@ -93,5 +98,5 @@ class FrameTable(Table):
 
 
 def _with_nulls(series: nw.Series[Any], nulls: nw.Series[Any]) -> nw.Series[Any]:
-    frame = series.alias("value").to_frame().with_columns(null=nulls)
+    frame = series.to_frame().with_columns(null=nulls)
     return frame.select(nw.when(~nw.col("null")).then(nw.col("value")))[:, 0]

@@ -72,7 +72,7 @@ class PandasTable(Table):
         whole = column.to_numpy(np.uint64 if column.dtype.kind == "u" else np.int64, na_value=0)
         return np.ma.array(whole, mask=column.isna().to_numpy())
 
-    def labelled(self, name: str, rows: int | None = None) -> Labelled:
+    def _find_labels(self, name: str, rows: int | None) -> Labelled:
         codes, labels = pd.factorize(self._column(self.positions[name]).iloc[:rows])
         return Labelled(codes.astype(np.int64, copy=False), list(map(as_label, labels.tolist())))
 
