@@ -59,3 +59,9 @@ def test_kmeans_finds_scikit_learns_edges(wanted, rng):
 
 def test_hundreds_of_bins(rng):
     assert counts(es.Scaler(Bins(400)).fit_transform(rng.normal(size=2000))) == [5] * 400
+
+
+def test_the_drop_ins_one_hot_inverse_goes_by_name():
+    scaler = es.KBinsDiscretizer(2, encode="onehot-dense", strategy="uniform").set_output(transform="pandas")
+    result = scaler.fit_transform(pd.DataFrame({"a": [0, 4], "b": [40, 0]}))
+    assert scaler.inverse_transform(result.iloc[:, ::-1]).tolist() == [[1, 30], [3, 10]]

@@ -73,7 +73,8 @@ def test_order_by_holds_out_the_latest_and_keeps_a_day_together(cli, rng, patter
 @pytest.mark.parametrize(
     ("cells", "cause"),
     [
-        (["01/02/2024", "02/01/2024"], "day first or month first"),
+        (["01/02/2024", "02/01/2024"], "more than one order"),
+        (["23/12/31", "24/01/01"], "more than one order"),
         (["2024-01-01", ""], "row 2"),
         (["2024-01-01", "soon"], "'soon'"),
     ],
@@ -184,3 +185,12 @@ def test_names_that_look_like_patterns_are_only_names(cli, extension):
     cli("scale", "t.csv", "--order-by", "^t$", "-o", "times")
     cli("transform", "out/scaler.json", "t.csv", "-o", f"scaled.{extension}")
     assert cli("inverse", "out/scaler.json", f"scaled.{extension}").out == content
+
+
+@pytest.mark.parametrize(
+    "cells", [["11.2023", "12.2023", "01.2024"], ["08", "09", "10"], ["30/12/23", "31/12/23", "01/01/24"]]
+)
+def test_order_by_reads_months_padded_numbers_and_short_years(cli, cells):
+    pl.DataFrame({"at": cells, "row": [2, 3, 4], "x": 5}).write_csv("t.csv")
+    cli("scale", "t.csv", "--order-by", "at", "--keep", "row", "-o", "out")
+    assert parts()[1]["row"].to_list() == [4]

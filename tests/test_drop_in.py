@@ -184,3 +184,9 @@ def test_rows_reach_length_one_at_any_magnitude(unit):
     assert_allclose(
         es.Normalizer().transform(rows), [[0.6, -0.8, np.nan], [0, 0, 0]], rtol=1e-3 if unit < 1e-300 else 1e-15
     )
+
+
+def test_a_sparse_pandas_frame_stays_sparse():
+    assert sparse.issparse(
+        es.MaxAbsScaler().fit_transform(pd.DataFrame({"a": pd.arrays.SparseArray([0, 2.0], fill_value=0)}))
+    )

@@ -57,3 +57,8 @@ def test_a_shared_scale_and_imputation_by_group():
     table = pd.DataFrame({"g": list("aabb"), "x": [0, 2, 10, np.nan], "y": [4, 8, 20, 30]})
     result = es.Scaler(columns={("x", "y"): "minmax"}, by="g", impute=15, min_group_size=2).fit_transform(table)
     assert_allclose(result[["x", "y"]], [[0, 0.5], [0.25, 1], [0, 0.5], [0.25, 1]])
+
+
+def test_groups_of_another_type_are_refused(sales):
+    with pytest.raises(ValueError, match=r"'store' holds values such as '.', but its groups were learned as 3"):
+        es.Scaler(by="store").fit(sales).transform(sales.astype({"store": str}))

@@ -58,7 +58,7 @@ TABLE = [
     Row("tanh", lambda x: np.tanh(z(x))),
     Row("sigmoid", lambda x: special.expit(z(x)), constant=0.5),
     Row("squash", lambda x: 3 * np.sin(np.arctan(robust(x) / 3))),
-    Row("winsorize", lambda x: x.clip(*np.quantile(x, [0.05, 0.95])), inverts=False, unit_free=False),
+    Row("winsorize", lambda x: x.clip(*np.quantile(x, [0.05, 0.95])), inverts=False, unit_free=False, constant=None),
     Row("box-cox", lambda x: z(stats.boxcox(x)[0]), tolerance=1e-6),
     Row("yeo-johnson", lambda x: z(stats.yeojohnson(x)[0]), unit_free=False, tolerance=1e-6),
     Row("quantile", ranks),

@@ -67,3 +67,11 @@ def test_later_values_of_the_other_sign_follow_the_textbook_curve(sign, rng):
     result = scaler.transform(later[:, None])
     assert_allclose(result[:, 0], (stats.yeojohnson(later, scaler.lambdas_[0]) - textbook.mean()) / textbook.std())
     assert_allclose(scaler.inverse_transform(result)[:, 0], later, atol=1e-10)
+
+
+@pytest.mark.parametrize("shape", ["years", "longitudes", "body temperatures", "mostly zero"])
+@pytest.mark.parametrize("standardize", [True, False])
+def test_float32_keeps_enough_digits_to_invert(shape, standardize, rng):
+    x = HARD[shape](rng, 500).astype(np.float32)[:, None]
+    scaler = es.PowerTransformer(standardize=standardize)
+    assert_allclose(scaler.inverse_transform(scaler.fit_transform(x)), x, atol=3e-3 * np.ptp(x))

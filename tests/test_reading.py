@@ -5,7 +5,7 @@ import io
 import json
 import re
 import sys
-from datetime import date, time
+from datetime import date, time, timedelta
 from pathlib import Path
 
 import openpyxl
@@ -59,6 +59,11 @@ FORMS = {
     "no last line end": CLEAN.rstrip(),
     "titles": "Prices, by town\nmade up\n\n" + CLEAN,
     "titles padded by a spreadsheet": "Prices,,\nYear,2024,\n,,\n" + CLEAN,
+    "a title as wide as the table": "Prices, by town, 2024\n\n" + CLEAN,
+    "tabs, and more commas than tabs": with_prices("1,200.5", "-3,400.25", "", "1,100,000.75", separator="\t"),
+    "an accountant's format": with_prices('" $ 1,200.50 "', '" $ (3,400.25)"', "", '" $ 1,100,000.75 "'),
+    "currency in letters": with_prices("CHF 1200.5", "CHF -3400.25", "", "CHF 1100000.75"),
+    "reais": with_prices("R$ 1.200,5", "-R$ 3.400,25", "", "R$ 1.100.000,75", separator=";"),
     "separator line": "sep=;\n" + text(separator=";"),
     "empty rows": "\n" + CLEAN.replace("10\n", "10\n\n,,\n  \n") + "\n,,\n",
     "empty columns": text(end=",,\n"),
@@ -307,3 +312,71 @@ def test_a_kept_column_of_nothing_but_na_is_not_taken_for_missing(cli):
 
 def test_a_comma_among_dollars_marks_thousands(scaled):
     assert scaled(write("t.csv", 'a\n"$1,200"\n$200\n$700\n')) == "a\n1.0\n0.0\n0.5\n"
+
+
+def learned(cli, *arguments):
+    """Each numeric column's name, least value and range, and the number of rows."""
+    cli("fit", *arguments, "--method", "minmax", "-o", "s.json")
+    plan = json.loads(Path("s.json").read_text())["plan"]
+    numbers = [column for column in plan["columns"] if column["kind"] == "number"]
+    return {column["name"]: (column["steps"][0]["center"], column["steps"][0]["scale"]) for column in numbers}, plan[
+        "rows"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "extra", "expected"),
+    [
+        ("v\tname\n" + "".join(f"{n}\tSt {n}, Town, CA\n" for n in range(60)), [], ({"v": (0, 59)}, 60)),
+        ("1,234,567\t2,345,000\n1,234,568\t2,345,002\n", [], ({"column_1": (1234567, 1), "column_2": (2345000, 2)}, 2)),
+        ("x,tags\n2,a;b;c\n4,c;d;e\n", [], ({"x": (2, 2)}, 2)),
+        ("x\n0,5\n2,5\n", ["--decimal", ","], ({"x": (0.5, 2)}, 2)),
+        ("red,NA\nblue,3\nred,5\n", [], ({"column_2": (3, 2)}, 3)),
+        ("M,9\n2,3\n4,6\n", ["--missing", "M"], ({"column_1": (2, 2), "column_2": (3, 6)}, 3)),
+        ("Exported Monday, March 3, 2025\nv,a,b,c\n2,x,x,x\n4,y,y,y\n", [], ({"v": (2, 2)}, 2)),
+        ("v\n" + "".join(f"{n}\n" for n in range(90, 130)) + "05\n", [], ({"v": (5, 124)}, 41)),
+    ],
+    ids=lambda value: repr(value)[:25],
+)
+def test_files_that_invite_a_misreading(cli, content, extra, expected):
+    assert learned(cli, write("t.csv", content), *extra) == expected
+
+
+@pytest.mark.parametrize(
+    "content", ["a,?\nb,3\nc,4\n", "sample,412,443,555\n" + "".join(f"s{n},0.{n},0.2,0.{n}5\n" for n in range(9))]
+)
+def test_a_doubtful_first_row_is_never_guessed(cli, content):
+    assert "--header" in cli("fit", write("t.csv", content), "-o", "s.json", status=1).err
+
+
+def test_several_files_are_read_as_their_concatenation_would_be(cli):
+    write("1.tsv", "a\tb\n1.234\t3\n4\t5\n")
+    assert learned(cli, "1.tsv", write("2.tsv", "a\tb\n1,5\t1\n"))[0]["a"] == (1.5, 1232.5)
+    assert learned(cli, write("3.csv", "a,b\n0.5,1\n"), "2.tsv")[0]["a"] == (0.5, 1)
+    for bad in (write("4.tsv", "a\tb\n7\t1\n8\t1\noops\t2\n"), write("4.csv", "a,b\n7,1\n8,1\noops,2\n")):
+        assert f"{bad}, row 3 (line 4), column 'a': 'oops'" in cli("fit", "1.tsv", bad, "-o", "s.json", status=1).err
+
+
+def test_spaced_json_is_recognised(cli):
+    assert learned(cli, write("piped", '{ "a": 2, "b": 2 }\n{ "a": 4, "b": 3 }\n')) == ({"a": (2, 2), "b": (2, 1)}, 2)
+
+
+def workbook(*rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save("book.xlsx")
+    return "book.xlsx"
+
+
+def test_a_stored_number_has_no_notation(cli):
+    book = workbook(["a", "b"], [1.234, 2.125], [2.234, "NA"], [2.125, 4.125], ["1,5", 3.125])
+    assert "'1,5' is not a number" in cli("fit", book, "-o", "s.json", status=1).err
+    assert learned(cli, book, "--decimal", ",")[0] == {"a": (1.234, 1), "b": (2.125, 2)}
+
+
+def test_a_workbooks_other_types_pass_through(cli):
+    rows = [[2, True, timedelta(hours=30), date(2024, 1, 5)], [4, False, timedelta(hours=1), "n/a"]]
+    cli("fit", workbook(["x", "on", "took", "day"], *rows), "--method", "minmax", "-o", "s.json")
+    cli("transform", "s.json", "book.xlsx", "-o", "out.parquet")
+    assert pl.read_parquet("out.parquet").rows() == [(0, *rows[0][1:]), (1, *rows[1][1:3], None)]

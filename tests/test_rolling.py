@@ -96,3 +96,19 @@ def test_the_unit_does_not_matter(rng, unit):
 def test_impossible_settings_are_refused(settings):
     with pytest.raises(es.SettingsError):
         es.RollingScaler(**settings).fit([2.0, 3.0])
+
+
+def test_new_rows_that_resemble_a_flat_start_still_carry_on():
+    history = np.r_[np.zeros(10), 1:41]
+    expected = one_window_at_a_time(np.r_[history, np.zeros(9)], "standard", 20)[-9:]
+    assert_allclose(es.RollingScaler(window=20).fit(history).transform(np.zeros(9)), expected)
+
+
+def test_extreme_values():
+    assert es.RollingScaler("robust", window=5).fit_transform([5, 8, 7, 4, 1e18])[-1] == pytest.approx(1e18 / 3)
+    with pytest.raises(es.CellError, match="row 4"):
+        es.RollingScaler(window=3).fit_transform([1, 2, 4, 3, 1e200])
+
+
+def test_a_table_of_flags_passes_through():
+    assert es.RollingScaler().fit([0.0, 1.0]).transform([1.0, 0.0]).tolist() == [1, 0]

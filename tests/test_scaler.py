@@ -185,7 +185,7 @@ def test_numbers_with_a_stray_word_never_become_categories(cells):
 
 
 def test_text_where_numbers_were_is_named():
-    with pytest.raises(ValueError, match="'x' must be numeric, but holds 'two'"):
+    with pytest.raises(ValueError, match="'x', row 1: 'two' is not a number"):
         es.Scaler().fit(pd.DataFrame({"x": [1.0, 3.0]})).transform(pd.DataFrame({"x": ["1", "two"]}))
 
 
@@ -342,5 +342,51 @@ def test_explain_gives_the_numbers_and_prints_as_a_table():
 
 
 def test_a_word_in_a_column_of_0_and_1_is_refused():
-    with pytest.raises(ValueError, match="'flag' must be numeric, but holds 'yes'"):
+    with pytest.raises(ValueError, match="'flag', row 0: 'yes' is not a number"):
         es.Scaler().fit(pd.DataFrame({"flag": [0, 1]})).transform(pd.DataFrame({"flag": ["yes"]}))
+
+
+@pytest.mark.parametrize("dtype", [np.int64, object])
+def test_an_array_loses_no_digit_of_a_large_integer(dtype):
+    x = np.array([[2**60 + 1, 2], [2**60 + 2, 6], [2**60 + 3, 10]], dtype)
+    assert es.Scaler("minmax", keep=0).fit_transform(x).tolist() == [[2**60 + 1, 0], [2**60 + 2, 0.5], [2**60 + 3, 1]]
+    scaler = es.Scaler("minmax").fit(x)
+    assert scaler.transform(x)[:, 0].tolist() == [0, 0.5, 1]
+    assert scaler.inverse_transform(scaler.transform(x)).tolist() == x.tolist()
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pd.DataFrame({"x": [2, "?", 4]}),
+        pd.DataFrame({"x": [2**70, None, 2**71]}),
+        pl.DataFrame({"x": ["2", "?", "4"]}),
+        pl.DataFrame({"x": pl.Series([2**60, None, 2**60 + 1], dtype=pl.Int128)}),
+        np.array([[2], [pd.NA], [4]]),
+    ],
+)
+def test_numbers_in_unusual_types(table):
+    assert_array_equal(es.Scaler("minmax", missing="?").fit_transform(table), [[0], [np.nan], [1]])
+
+
+def test_arrow_batches_dictionaries_and_views():
+    batch = pa.record_batch({"n": pa.array([7, 9]).dictionary_encode(), "s": pa.array(["a", "b"], pa.string_view())})
+    scaler = es.Scaler().fit(batch)
+    result = scaler.transform(batch.select(["s", "n"]))
+    assert isinstance(result, pa.RecordBatch)
+    assert scaler.inverse_transform(result).to_pydict() == {"s": ["a", "b"], "n": [7, 9]}
+
+
+def test_times_of_different_units_cannot_share_a_scale():
+    table = pl.DataFrame({"a": [datetime.date(2020, 1, 1)], "b": [datetime.datetime(2020, 1, 1, 18)]})
+    with pytest.raises(ValueError, match="cannot share a scale"):
+        es.Scaler(columns={("a", "b"): "minmax"}).fit(table)
+
+
+def test_known_bounds_apply_to_a_column_of_0_and_1():
+    assert es.Scaler(methods.MinMax(bounds=np.uint8([0, 255]))).fit([0, 1]).transform([255]) == 1
+
+
+def test_options_that_could_not_be_saved_are_refused_at_once():
+    with pytest.raises(es.SettingsError, match="wrong type"):
+        es.Scaler(methods.MinMax(clip=1)).fit([2.0])

@@ -199,3 +199,34 @@ def test_a_closed_pipe_ends_quietly(earlier, call):
     done = in_a_process("", *call, stdout=writer)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["192.168.100.101", "192.168.100.102"],
+        ["555 123 456", "555 123 457"],
+        ["1,2", "3,4"],
+        ["9934567890123456781", "12"],
+        ["05", "1234"],
+    ],
+)
+@pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
+def test_kept_text_that_resembles_numbers_stays_as_typed(cli, cells, output):
+    pl.DataFrame({"x": [2.5, 4], "kept": cells}).write_csv("t.csv")
+    cli("fit", "t.csv", "--keep", "kept", "-o", "s.json")
+    cli("transform", "s.json", "t.csv", "-o", output)
+    result = pl.read_csv(output, infer_schema=False) if output == "out.csv" else pl.read_parquet(output)
+    assert result["kept"].to_list() == cells
+
+
+def test_a_target_with_decimal_commas_gets_the_notation_of_the_output(cli):
+    Path("t.csv").write_text("x;y\n2;1.200,50\n?;?\n4;3,5\n")
+    cli("scale", "t.csv", "--target", "y", "--test-size", 0, "-o", "out")
+    assert cli("inverse", "out/scaler.json", "out/train.csv").out == "x,y\n2,1200.50\nNA,\n4,3.5\n"
+
+
+def test_bytes_cannot_be_json(cli):
+    pl.DataFrame({"x": [2, 4], "raw": [b"a", b"b"]}).write_parquet("t.parquet")
+    cli("fit", "t.parquet", "-o", "s.json")
+    assert "'raw' holds bytes" in cli("transform", "s.json", "t.parquet", "-o", "out.jsonl", status=1).err

@@ -21,7 +21,8 @@ from evenscale.errors import CellError, EvenscaleError, SettingsError, listing, 
 from evenscale.files.atomic import replacing
 from evenscale.files.names import pick
 from evenscale.files.options import Expected
-from evenscale.files.read import Expectations, Sheet, read_files
+from evenscale.files.read import Expectations, read_files
+from evenscale.files.sheet import Sheet
 from evenscale.files.sources import STANDARD_STREAM, expand, extension_of
 from evenscale.files.write import can_write, is_text, require_writable, write_table
 from evenscale.methods.base import Chain
@@ -35,7 +36,7 @@ def scale(files: Sequence[str], folder: Path, split: Split, learning: Learning, 
     if folder.exists() and not folder.is_dir():
         raise SettingsError(f"{folder} is a file, but the outputs need a folder.")
     with _scratch() as scratch:
-        sheet, settings = _read_for_learning(paths, learning, reading, scratch)
+        sheet, settings = _read_for_learning(paths, learning, reading, scratch, split.order_by)
         extension = extension_of(paths[0]) if can_write(paths[0]) and paths[0].suffix else f".{sheet.format}"
         train_path, test_path, scaler_path = (
             folder / f"train{extension}",
@@ -119,13 +120,15 @@ def _refuse_overwriting(inputs: Sequence[Path], outputs: Sequence[Path]) -> None
 
 
 def _read_for_learning(
-    paths: list[Path], learning: Learning, reading: Reading, scratch: Path
+    paths: list[Path], learning: Learning, reading: Reading, scratch: Path, order_by: str | None = None
 ) -> tuple[Sheet, Settings]:
     def expected(chain: Chain, otherwise: Expected) -> Expected:
         return "any" if chain[0].name in ("none", "onehot") else otherwise
 
     columns = {name: expected(chain, "number") for name, chain in parse_assignments(learning.column)}
-    columns |= dict.fromkeys([*filter(None, [learning.target]), *(learning.keep or ()), *(learning.by or ())], "any")
+    columns |= dict.fromkeys(
+        [*filter(None, [learning.target, order_by]), *(learning.keep or ()), *(learning.by or ())], "any"
+    )
     columns |= dict.fromkeys(learning.text or (), "text")
     expectations = Expectations(columns, expected(parse_chain(learning.method), "infer"))
     sheet = read_files(paths, read_options(reading, missing_codes(reading)), expectations, scratch)
@@ -136,9 +139,12 @@ def _read_for_learning(
 
 def _hold_out(sheet: Sheet, split: Split, target_name: str | None) -> tuple[pl.Series | None, str]:
     names = sheet.values.columns
-    target, order = (
-        None if name is None else sheet.values[find_name(name, names)] for name in (target_name, split.order_by)
-    )
+    target = None if target_name is None else sheet.values[find_name(target_name, names)]
+    order = None
+    if split.order_by is not None:
+        # As typed, if that is plain: the number 1.2024 may have been the month 01.2024.
+        order = sheet.as_text[name := find_name(split.order_by, names)]
+        order = sheet.values[name] if sheet.values[name].dtype.is_integer() else order
     if not split.share:
         return None, ""
     try:

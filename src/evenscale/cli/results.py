@@ -6,7 +6,8 @@ from evenscale.core.plan import ColumnPlan, Plan
 from evenscale.errors import CellError
 from evenscale.files.names import nameless
 from evenscale.files.options import Expected
-from evenscale.files.read import Expectations, Sheet
+from evenscale.files.read import Expectations
+from evenscale.files.sheet import Sheet
 from evenscale.scaling.apply import Applier
 
 

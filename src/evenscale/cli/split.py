@@ -84,15 +84,14 @@ def _latest(name: str, order: pl.Series, wanted: int) -> Array:
     order = order.fill_nan(None) if order.dtype.is_float() else order
     for row in order.is_null().arg_true().head(1):
         raise CellError(name, row, "the cell is empty, so --order-by cannot place its row. Fill it in.")
+    order = order.str.strip_chars() if order.dtype == pl.String else order
     readings = (
-        [order]
-        if order.dtype.is_numeric() or order.dtype.is_temporal()
-        else _as_times(name, order.cast(pl.String).str.strip_chars())
+        [order] if order.dtype.is_numeric() or order.dtype.is_temporal() else _readings(name, order.cast(pl.String))
     )
     held: list[Array] = [_from_cut(name, times, wanted) for times in readings]
     if any(not np.array_equal(held[0], other) for other in held):
         raise EvenscaleError(
-            f"Column {name!r} has dates such as {order[0]!r}, which could be day first or month first. "
+            f"Column {name!r} has dates such as {order[0]!r}, which could be read in more than one order. "
             "Write them as 2024-01-31, or split the rows yourself and use --test."
         )
     return held[0]
@@ -107,10 +106,24 @@ def _from_cut(name: str, times: pl.Series, wanted: int) -> Array:
     return np.asarray(held)
 
 
-def _as_times(name: str, text: pl.Series) -> list[pl.Series]:
-    """Every reading that fits all the cells."""
+def _readings(name: str, text: pl.Series) -> list[pl.Series]:
+    """Every reading, as numbers or as dates, that fits all the cells."""
+    if text.str.contains(r"^(0[1-9]|1[0-2])[./](19|20)\d\d$").all():
+        return [(text.str.slice(3) + text.str.slice(0, 2)).cast(pl.Int64)]
+    for dtype in (pl.Int64, pl.Float64):
+        if not (numbers := text.cast(dtype, strict=False)).has_nulls():
+            return [numbers]
+    readings = _as_times(name, text, _DAYS)
+    # Nearly any 31/12/23 could also be 2031, so that is considered only if it makes for a shorter period.
+    with suppress(CellError):
+        (year_first, *_) = _as_times(name, text, ("%y/%m/%d", "%y-%m-%d", "%y.%m.%d"))
+        readings += [year_first] * all(np.ptp(year_first.to_numpy()) < np.ptp(other.to_numpy()) for other in readings)
+    return readings
+
+
+def _as_times(name: str, text: pl.Series, days: tuple[str, ...]) -> list[pl.Series]:
     readings, worst_rows = [], []
-    for pattern in (day + clock for day in _DAYS for clock in _CLOCKS):
+    for pattern in (day + clock for day in days for clock in _CLOCKS):
         with suppress(pl.exceptions.PolarsError):
             # %Y would also take the 04 of 10/03/04, as the year 4.
             if text.head(1).str.to_datetime(pattern)[0].year >= 1000:

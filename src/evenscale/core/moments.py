@@ -36,6 +36,7 @@ class Moments:
     deviation: Floats
     minimum: Floats
     maximum: Floats
+    rounding: Floats  # The epsilon of the type that the column came in, and that its results will have.
 
     @property
     def mean(self) -> Floats:
@@ -72,6 +73,7 @@ class Moments:
             np.hypot(within, np.sqrt(mine * theirs) * gap),
             np.minimum(self.minimum, other.minimum),
             np.maximum(self.maximum, other.maximum),
+            np.maximum(self.rounding, other.rounding),
         )
 
     @classmethod
@@ -88,12 +90,13 @@ class Moments:
                 totals[:, position] = _sum_keys(columns.contiguous([position])[0], one_key, weights)[:, 0]
 
             spread(carefully, redo.tolist(), columns.rows * len(redo))
-        return cls._from_totals(totals)
+        rounding = [np.finfo(block.dtype).eps for block in columns.blocks]
+        return cls._from_totals(totals, np.repeat(rounding, len(columns.names) // len(rounding)))
 
     @classmethod
     def by_key(cls, values: Floats, keys: Keys, weights: Floats | None = None) -> Self:
         """One entry for each key."""
-        return cls._from_totals(_sum_keys(values, keys, weights))
+        return cls._from_totals(_sum_keys(values, keys, weights), np.full(keys.count, EPSILON))
 
     @classmethod
     def side_by_side(cls, parts: Sequence["Moments"]) -> Self:
@@ -102,17 +105,17 @@ class Moments:
     @classmethod
     def of_zeros(cls, count: Floats, weight: Floats) -> Self:
         zero, extreme = np.zeros_like(weight), np.where(count > 0, 0.0, np.inf)
-        return cls(count, np.where(count > 0, weight, 0.0), zero, zero, zero, extreme, 0.0 - extreme)
+        return cls(count, np.where(count > 0, weight, 0.0), zero, zero, zero, extreme, 0.0 - extreme, zero)
 
     @classmethod
-    def _from_totals(cls, totals: Floats) -> Self:
+    def _from_totals(cls, totals: Floats, rounding: Floats) -> Self:
         count, weight, anchor, unit, total, squares, lowest, highest = totals
         varies = highest > lowest
         with np.errstate(all="ignore"):
             offset = np.where(varies, total / weight, 0.0)
             deviation = np.sqrt(np.where(varies, np.maximum(squares / weight - offset * offset, 0.0), 0.0))
             anchor = np.where(varies, anchor, np.where(count > 0, lowest, 0.0))
-            return cls(count, weight, anchor, offset * unit, deviation * unit, lowest, highest)
+            return cls(count, weight, anchor, offset * unit, deviation * unit, lowest, highest, rounding)
 
 
 def _sum_tiles(columns: Columns) -> Floats:

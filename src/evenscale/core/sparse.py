@@ -42,7 +42,7 @@ class SparseColumns:
         values = self.matrix.data.astype(np.float64, copy=False)
         self.refuse_infinity()
         own_weights = None if weights is None else weights[self._indices("csr")]
-        stored = Summary.by_key(self.names, values, self.keys, own_weights)
+        stored = Summary.by_key(self.names, values, self.keys, own_weights).rounded_as(np.finfo(self.matrix.dtype).eps)
         if not implicit_zeros:
             return stored
 

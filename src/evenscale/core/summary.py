@@ -1,7 +1,7 @@
 """What a method may know of some columns. Summaries of different rows merge."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import TypeVar
 
@@ -53,6 +53,10 @@ class Summary:
 
         return cls(names, Moments.by_key(values, keys, weights), distributions)
 
+    def rounded_as(self, rounding: Floats | float) -> "Summary":
+        """The same, for values that were widened on their way here but whose results will be narrow."""
+        return replace(self, moments=replace(self.moments, rounding=np.broadcast_to(rounding, len(self.names))))
+
     def select(self, chosen: Sequence[int]) -> "Summary":
         return Summary(
             [self.names[position] for position in chosen],
@@ -84,11 +88,8 @@ class Summary:
             return Moments.of(moved, column.weights), Distribution.of(moved[0], column.weights)
 
         moments, distributions = zip(*self.each(move), strict=True)
-        return Summary(
-            self.names,
-            Moments.side_by_side(moments),
-            lambda positions: [distributions[position] for position in positions],
-        )
+        moved = Summary(self.names, Moments.side_by_side(moments), lambda chosen: [distributions[at] for at in chosen])
+        return moved.rounded_as(self.moments.rounding)
 
     def each(self, rule: Callable[[int, Distribution], Result]) -> list[Result]:
         """Apply a rule to every column's position and distribution, on threads."""

@@ -19,6 +19,8 @@ from evenscale.estimators.inputs import require_option
 from evenscale.estimators.subsample import subsampled
 from evenscale.kernels.jit import Array, Floats
 from evenscale.methods.bins import Bins, Strategy
+from evenscale.scaling.matching import require_columns
+from evenscale.tables.wrap import as_frame
 
 
 class KBinsDiscretizer(DropIn):
@@ -131,6 +133,9 @@ class KBinsDiscretizer(DropIn):
         return container((ones, places.ravel(), row_ends), shape=(len(bins), starts[-1]))
 
     def _ordinal(self, X: Any) -> Array:
+        if hasattr(self, "feature_names_in_") and (table := as_frame(X)) and not table.names[0].isdecimal():
+            require_columns(table, names := list(self.get_feature_names_out()))
+            X = np.hstack(table.numbers(names).blocks)
         indicators = check_array(X, accept_sparse="csr", ensure_all_finite="allow-nan", allow_nd=True)
         starts, shape = self._starts(), indicators.shape
         if shape[-1] != starts[-1]:

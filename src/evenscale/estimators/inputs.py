@@ -22,7 +22,9 @@ def as_numeric(X: Any) -> Any:
         and not isinstance(X, np.matrix)
     ):
         return ArrayTable(X)
-    if is_sparse(X):
+    if is_sparse(X) or (
+        getattr(X, "ndim", 0) == 2 and hasattr(type(X), "sparse") and hasattr(X, "sparse")
+    ):  # Or all-sparse pandas.
         matrix = check_array(X, accept_sparse=("csr", "csc"), dtype=(np.float64, np.float32), ensure_all_finite=False)
         if not matrix.has_canonical_format:
             matrix = matrix.copy()

@@ -8,14 +8,15 @@ import numpy as np
 from msgspec.structs import replace
 
 from evenscale.core import steps as step
+from evenscale.core.moments import Moments
 from evenscale.core.steps import Steps
 from evenscale.core.summary import Summary
 from evenscale.errors import listing
 from evenscale.estimators.base import DropIn
-from evenscale.estimators.inputs import require_option
+from evenscale.estimators.inputs import as_numeric, require_option
 from evenscale.kernels.jit import Floats
 from evenscale.methods import BoxCox, YeoJohnson
-from evenscale.tables.wrap import is_sparse
+from evenscale.tables.base import Table
 
 
 class PowerTransformer(DropIn):
@@ -37,8 +38,8 @@ class PowerTransformer(DropIn):
 
     def inverse_transform(self, X: Any) -> Any:
         """Undo `transform`. A value that no input scales to becomes NaN, with a warning."""
-        dense = not is_sparse(X)
-        before = dense and _gaps(np.asarray(X, np.float64))
+        dense = isinstance(as_numeric(X), Table)
+        before = _gaps(X) if dense else 0
         result = super().inverse_transform(X)
         if dense and len(lost := np.flatnonzero(_gaps(result) > before)):
             problem = (
@@ -69,4 +70,5 @@ class PowerTransformer(DropIn):
 
 
 def _gaps(values: Any) -> Any:
-    return np.isnan(np.ma.filled(values, np.nan)).sum(axis=tuple(range(values.ndim - 1)))
+    table = as_numeric(values)
+    return table.rows - Moments.of(table.numbers(table.names)).count

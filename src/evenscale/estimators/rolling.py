@@ -19,8 +19,8 @@ from evenscale.scaling.settings import Keys, Settings
 from evenscale.tables.base import Table
 from evenscale.tables.wrap import as_table
 
-# A table is taken to start again from the first training row if its opening rows are the same.
-_OPENING_ROWS, _OPENING_ROWS_LEAST = 256, 8
+# A table starts again from the first training row if it opens with the same rows, and they are not too alike to tell.
+_OPENING_ROWS, _DISTINCT_ROWS = 256, 3
 
 
 class _Layout(NamedTuple):
@@ -122,7 +122,7 @@ class RollingScaler(TableTransformer, auto_wrap_output_keys=None):  # type: igno
             [name for name, role in roles.items() if role.kind == "group"],
         )
         numbers = self._numbers(table)
-        self._opening = _opening(numbers)
+        self._opening, self._training_rows = _opening(numbers), table.rows
         result, self._past = self._slide(table, numbers, Past.nothing(len(scaled)))
         self._remember_names(table.names, named=table.named)
         return result
@@ -144,11 +144,12 @@ class RollingScaler(TableTransformer, auto_wrap_output_keys=None):  # type: igno
 
     def _starts_over(self, numbers: Columns) -> bool:
         """Whether these are the training rows again, for which the remembered ones would be the future."""
-        opening = _opening(numbers)
-        shared = min(opening.shape[1], self._opening.shape[1])
-        if shared < min(_OPENING_ROWS_LEAST, self._opening.shape[1]):
+        if not numbers.size:
             return False
-        return np.array_equal(opening[:, :shared], self._opening[:, :shared], equal_nan=True)
+        opening = _opening(numbers)[: len(self._opening)]
+        if not np.array_equal(opening, self._opening[: len(opening)], equal_nan=True):
+            return False
+        return numbers.rows >= self._training_rows or len(set(map(bytes, opening))) >= _DISTINCT_ROWS
 
     def _slide(self, table: Table, numbers: Columns, past: Past) -> tuple[Columns, Past]:
         if not numbers.size:
@@ -166,4 +167,4 @@ class RollingScaler(TableTransformer, auto_wrap_output_keys=None):  # type: igno
 
 
 def _opening(numbers: Columns) -> Array:
-    return np.array([numbers[position][:_OPENING_ROWS] for position in range(len(numbers.names))])
+    return np.array([numbers[position][:_OPENING_ROWS] for position in range(len(numbers.names))], float).T

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import islice, tee, zip_longest
 from pathlib import Path
 
-import duckdb
 import polars as pl
 
 from evenscale.errors import EvenscaleError, listing
@@ -15,15 +14,10 @@ from evenscale.files.layout import SAMPLE_ROWS, Row, find_layout, is_blank
 from evenscale.files.names import nameless
 from evenscale.files.numbers import CODE
 from evenscale.files.options import MOST_LINE_BYTES, Cells, Expected, ReadOptions, line_too_long
+from evenscale.files.separator import find_separator
 from evenscale.scaling.text import names_an_identifier
 
 _SAMPLE_CHARACTERS = 1 << 20
-# A comma inside a number whose cell is bounded by another separator.
-_DECIMAL_COMMA = re.compile(
-    r"(?<=[;\t|])([^;\t|,\n]{0,40}\d),(?=\d[^;\t|,\n]*(?:[;\t|]|$))|^([^;\t|,\n]{0,40}\d),(?=\d[^;\t|,\n]*[;\t|])",
-    re.MULTILINE,
-)
-_QUOTED = re.compile(r'(?<![^\n,;\t| ])"(?:[^"]|"")*+"')
 _CODE, _WHOLE = re.compile(CODE), re.compile(r"-?[0-9]+")
 _PLAIN = re.compile(r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _DOUBTFUL = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
@@ -47,7 +41,7 @@ class _Reader:
             lines.append(line)
             if (size := size + len(line)) > _SAMPLE_CHARACTERS and len(lines) > 5 + (options.skip_rows or 0):
                 break
-        self.separator = options.separator or _sniff_separator(lines[options.skip_rows :], scratch)
+        self.separator = options.separator or find_separator(lines[options.skip_rows :], options.decimal, scratch)
         # Skipping spaces is what lets a quote follow `, `, but it would also take them from unquoted text.
         spaced = re.compile(rf'^([^"]|"[^"]*")*?{re.escape(self.separator)} +"')
         self.spaced_quotes = any(' "' in line and spaced.match(line) for line in lines)
@@ -168,19 +162,3 @@ class _Reader:
                     row = [*row, *[""] * width][:width]
                 writer.writerow(row)
         return self.scratch / "regular"
-
-
-def _sniff_separator(lines: list[str], scratch: Path) -> str:
-    unquoted = _QUOTED.sub("text", "".join(line.rstrip("\r\n") + "\n" for line in lines if line.strip()))
-    # The start of a very long line tells as much, and DuckDB is slow on thousands of columns.
-    sample = "".join(line[:2000] + "\n" for line in unquoted.split("\n") if line)
-    # DuckDB prefers the separator that gives more columns, so it must not see decimal commas.
-    (scratch / "sample").write_text(_DECIMAL_COMMA.sub(r"\1\2.", sample), "utf-8")
-    query = (
-        """SELECT Delimiter FROM sniff_csv(?, quote='', escape='', comment='', all_varchar=true, null_padding=true)"""
-    )
-    with duckdb.connect(config={"threads": 1}) as connection:
-        try:
-            return str(connection.execute(query, [str(scratch / "sample")]).fetchall()[0][0])
-        except duckdb.Error:
-            raise EvenscaleError("its separator is not clear. Set --separator.") from None

@@ -34,13 +34,17 @@ def interpret(cells: Cells, expected: Callable[[str], Expected], options: ReadOp
     numeric = {column.name: column for column in looked_through if column}
     own_marks = {name: options.decimal or column.decimal() for name, column in numeric.items()}
     file_marks = {mark for mark in own_marks.values() if mark} | cells.decimals
+    comma_columns = list(own_marks.values()).count(",")
     result = {}
     for series in cells.frame.iter_columns():
         name = series.name
         if name in numeric:
             try:
                 decimal = own_marks[name] or _shared_decimal(numeric[name], file_marks, cells.separator)
-                result[name] = _as_numbers(numeric[name], decimal)
+                commas_elsewhere = comma_columns > (own_marks[name] == ",")
+                result[name] = _as_numbers(
+                    numeric[name], decimal, commas_elsewhere or _shows_notation(numeric[name], decimal, cells)
+                )
                 continue
             except CellError:
                 if expected(name) != "any":
@@ -63,7 +67,13 @@ def _shared_decimal(column: Column, file_marks: set[str], separator: str) -> str
     return "."
 
 
-def _as_numbers(column: Column, decimal: str) -> Interpreted:
+def _shows_notation(column: Column, decimal: str, cells: Cells) -> bool:
+    """False of `555 123 456`, `192.168.100.101` and, where commas separate the cells, a list such as `1,2`."""
+    return decimal != cells.separator and bool(column.irregular.str.contains(f"[,{decimal}]").any())
+
+
+def _as_numbers(column: Column, decimal: str, surely: bool) -> Interpreted:
+    """Cells that are passed through get plain notation only if they are `surely` numbers."""
     values, digits = column.read(decimal)
     name, present = column.name, column.cells.is_not_null()
     _refuse_any(
@@ -74,7 +84,9 @@ def _as_numbers(column: Column, decimal: str) -> Interpreted:
     if not column.present:  # Nothing shows that its marks mean "missing": NA may be Namibia.
         return Interpreted(values, column.text, column.text if column.text.count() else values)
     if not column.has_symbols:
-        return Interpreted(values, digits, values)
+        plain = surely or digits is column.cells or digits.equals(column.cells)
+        text = digits if plain else column.cells
+        return Interpreted(values, text, values if plain and column.codes.is_empty() else text)
     symbols = column.symbols
     usual = symbols.drop_nulls()[0]
     # A bare amount among prices is one more price, but a bare number among percentages may be a fraction.

@@ -10,6 +10,7 @@ from evenscale.errors import EvenscaleError, listing
 from evenscale.files.numbers import NUMBER_LIKE
 from evenscale.files.options import ReadOptions, check_width
 from evenscale.scaling.text import MISSING_MARKS, is_date
+from evenscale.tables.base import is_number
 
 Row = Sequence[str]
 SAMPLE_ROWS = 200
@@ -46,7 +47,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, known: Collection[str
     has_header = options.header
     if has_header is None:
         recognised = {folded(cell) for cell in first if cell} & set(map(folded, known))
-        has_header = 2 * len(recognised) > min(len(first), len(known)) or _is_header(first, body)
+        has_header = 2 * len(recognised) > min(len(first), len(known)) or _is_header(first, body, options.missing)
     if not has_header and start > filled[0] and options.skip_rows is None:
         raise EvenscaleError(
             f"it begins with {listing(rows[filled[0]], 4)}, which has fewer cells than later rows, and no header "
@@ -66,37 +67,54 @@ def _first_full_row(rows: Sequence[Row], filled: list[int]) -> int:
 
     sizes = [size(rows[position]) for position in filled]
     width = sorted(sizes)[-2 if len(sizes) > 2 else -1]  # One overlong row does not set the width.
-    return next(
-        position for position, own in zip(filled, sizes, strict=True) if own >= width or own > max(2, width / 2)
-    )
+    index = next(index for index, own in enumerate(sizes) if own >= width or own > max(2, width / 2))
+    # A title can be as full as a narrow table. It is then shorter than the header, or set off by an empty row.
+    for title, header, data in zip(filled[index : index + 2], filled[index + 1 :], filled[index + 2 :], strict=False):
+        apart = header > title + 1 or len(rows[title]) < size(rows[header])
+        wordy = not any(_is_number(cell.strip()) or cell.strip().lower() in MISSING_MARKS[1:] for cell in rows[header])
+        if apart and wordy and size(rows[header]) >= width and any(_is_number(cell.strip()) for cell in rows[data]):
+            return header
+    return filled[index]
 
 
 def _is_number(cell: str) -> bool:
-    return _NUMBER_LIKE.fullmatch(cell) is not None and not is_date(cell)
+    return (_NUMBER_LIKE.fullmatch(cell) is not None and not is_date(cell)) or cell in ("inf", "-inf", "Inf", "-Inf")
 
 
-def _is_header(first: Row, body: Sequence[Row]) -> bool:
+def _is_header(first: Row, body: Sequence[Row], missing: Sequence[str]) -> bool:
+    """Weigh each cell of the first row against the column below it, and refuse to guess if they disagree."""
     if not body:
         return not any(map(_is_number, first))
-    words: list[str] = []  # Cells of the first row that are unlike the column below them.
+    words = gaps = outliers = repeats = strangers = 0
     numbers: list[str] = []
-    strangers = 0
     for cell, column in zip(first, zip_longest(*body, fillvalue=""), strict=False):
-        below = [other for other in column if other.lower() not in MISSING_MARKS]
-        if cell.lower() in MISSING_MARKS or not below:
+        below = [other for other in column if other.lower() not in MISSING_MARKS and other not in missing]
+        if not cell or not below:
             continue
-        if 2 * sum(map(_is_number, below)) > len(below):
-            (numbers if _is_number(cell) else words).append(cell)
-        elif is_date(below[-1]) and not is_date(cell):
-            words.append(cell)
-        else:
+        if 2 * sum(map(_is_number, below)) <= len(below):
+            words += is_date(below[-1]) and not is_date(cell)
+            repeats += cell in below or is_date(cell)
             strangers += cell not in below and len(below) > 10 * len(set(below))
-    labels = _are_labels(numbers)
-    if not numbers or len(words) >= len(numbers) or (words and labels):
+        elif cell.lower() in MISSING_MARKS or cell in missing:
+            gaps += 1
+        elif _is_number(cell):
+            numbers.append(cell)
+            outliers += _is_far_from(cell, below)
+        else:
+            words += 1
+    labels = bool(numbers) and (_are_labels(numbers) or outliers == len(numbers))
+    if (words and (words >= len(numbers) or labels)) or not (words or numbers or gaps):
         return True
-    if not (words or labels or strangers):
+    if not (words or labels or strangers) and (numbers or repeats):
         return False
     raise EvenscaleError(f"its first row ({listing(first, 5)}) could be a header or data. Set --header or --no-header.")
+
+
+def _is_far_from(cell: str, below: Sequence[str]) -> bool:
+    values = [float(other) for other in below if is_number(other)]
+    if len(values) < 5 or not is_number(cell):
+        return False
+    return abs(float(cell) - values[0]) > 3 * (max(values) - min(values))
 
 
 def _are_labels(cells: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """Reading columns of text as numbers, in whichever notation the file uses."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import polars as pl
@@ -9,12 +10,13 @@ from evenscale.files.names import nameless
 from evenscale.scaling.text import MISSING_MARKS, nearly_all_numbers
 
 _SAMPLE = 1000
-_SYMBOL = "[$€£¥₹₩₽%]"
+_CURRENCY_WORDS = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|CZK|BRL|kr[.]?|zł|Kč|Rs[.]?"
+_SYMBOL = f"(?:[A-Z]{{0,2}}[$]|[%¢-¥฿\u20a0-\u20bf\uffe0\uffe1\uffe5\uffe6]|{_CURRENCY_WORDS})"
 _MINUS = "\u2212"
 # Generous: whatever a person would take for a number, readable or not.
-NUMBER_LIKE = rf"[-+({_MINUS}]?\s?{_SYMBOL}?\s?[-+{_MINUS}]?[.,]?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?{_SYMBOL}?\)?"
-# Postal codes, phone numbers and very long identifiers: digits that a number would not keep.
-CODE = r"^(0[0-9]+|\+[0-9]{7,}|[0-9]{20,})$"
+NUMBER_LIKE = rf"([-+({_MINUS}\s]|{_SYMBOL})*[.,]?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?{_SYMBOL}?\)?"
+# Postal codes and phone numbers: digits that a number would not keep.
+CODE = r"^(0[0-9]+|\+[0-9]{7,})$"
 _SPREADSHEET_ERROR = r"^#[A-Z/0]+[!?]$"
 
 
@@ -61,11 +63,22 @@ class Column:
         numbers = self.present - errors - others
         return nearly_all_numbers(numbers, others)
 
+    @cached_property
+    def codes(self) -> pl.Series:
+        """The cells with digits that a number would not keep."""
+        sizes = self.cells.str.len_bytes()
+        suspects = self.cells.filter((sizes >= 19) | ((sizes > 1) & (self.cells < "1")))
+        too_long = suspects.str.contains("^-?[0-9]+$") & suspects.cast(pl.Int64, strict=False).is_null()
+        return suspects.filter(suspects.str.contains(CODE) | too_long)
+
     @property
     def is_code(self) -> bool:
-        sizes = self.cells.str.len_bytes()
-        suspects = self.cells.filter((sizes >= 20) | ((sizes > 1) & (self.cells < "1")))
-        return bool(suspects.str.contains(CODE).any()) and not self.cells.str.contains("[.,]").any()
+        """Codes are many or padded to full width, so a single 05 among longer numbers makes none."""
+        if self.codes.is_empty() or self.cells.str.contains("[.,]").any():
+            return False
+        return (
+            10 * len(self.codes) >= self.present or self.codes.str.len_bytes().max() == self.cells.str.len_bytes().max()
+        )
 
     @property
     def symbols(self) -> pl.Series:
@@ -126,5 +139,5 @@ def _doubtful(cells: pl.Series, mark: str) -> pl.Series:
 
 def _bare(cells: pl.Series) -> pl.Series:
     """Without a currency or percent sign, and with a plain minus for an accountant's brackets."""
-    signed = cells.str.replace(r"^\((.*)\)$", "-${1}").str.replace(_MINUS, "-", literal=True)
-    return signed.str.replace(rf"^([-+]?)\s?{_SYMBOL}\s?", "${1}").str.replace(rf"\s?{_SYMBOL}$", "")
+    unsigned = cells.str.replace(_MINUS, "-", literal=True).str.replace(rf"^([-+(]?)\s*{_SYMBOL}\s*", "${1}")
+    return unsigned.str.replace(rf"\s*{_SYMBOL}(\)?)$", "${1}").str.replace(r"^\((.*)\)$", "-${1}")

@@ -1,6 +1,7 @@
 """From what the user typed to plain files on disk."""
 
 import glob
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -23,9 +24,8 @@ _OPENINGS: dict[bytes, Format] = {
     b"\xff\xff\xff\xff": "arrow",
     b"PK\x03\x04": "xlsx",
     b"\xd0\xcf\x11\xe0": "xlsx",
-    b'{"': "jsonl",
-    b'[{"': "jsonl",
 }
+_JSON = re.compile(rb'(\xef\xbb\xbf)?[\s[]*\{\s*"')
 _SUFFIXES: dict[str, Format] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".parquet": "parquet"}
 
 
@@ -78,7 +78,9 @@ def opening(path: Path, size: int = 16) -> bytes:
 
 def format_of(path: Path, name: Path) -> Format:
     """By the first bytes, since files are often misnamed, and then by the name."""
-    start = opening(path)
+    start = opening(path, 256)
+    if _JSON.match(start):
+        return "jsonl"
     by_name = _SUFFIXES.get(extension_of(name).removesuffix(compression_of(name)), "csv")
     return next((kind for mark, kind in _OPENINGS.items() if start.startswith(mark)), by_name)
 

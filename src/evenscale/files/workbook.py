@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Collection
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -11,8 +12,9 @@ import polars as pl
 
 from evenscale.errors import EvenscaleError, SettingsError, listing, suggestion
 from evenscale.files.layout import SAMPLE_ROWS, find_layout
-from evenscale.files.numbers import CODE, Column
+from evenscale.files.numbers import Column
 from evenscale.files.options import Cells, Expected, ReadOptions
+from evenscale.scaling.text import MISSING_MARKS
 
 _STAMP = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$"
 
@@ -24,24 +26,25 @@ def read_workbook(
         book = fastexcel.read_excel(path.read_bytes())
 
         @cache
-        def grid(sheet: str, kind: Literal["string", "float"]) -> pl.DataFrame:
+        def grid(sheet: str, kind: Literal["string", "float", "boolean"]) -> pl.DataFrame:
             return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
 
         def is_table(sheet: str) -> bool:
             return any(series.count() > 1 for series in grid(sheet, "float"))
 
         sheet = _choose_sheet(book.sheet_names, options.sheet, is_table)
-        text, floats = grid(sheet, "string"), grid(sheet, "float")
+        # Only a stored number or truth value can be read as a boolean, which tells those from typed text.
+        text, floats, stored = grid(sheet, "string"), grid(sheet, "float"), grid(sheet, "boolean")
     except fastexcel.FastExcelError as error:
         raise EvenscaleError(
             f"it is not a workbook that can be read ({error}). Unpack it if it is a zip file."
         ) from None
     layout = find_layout(text.head(SAMPLE_ROWS + (options.skip_rows or 0)).fill_null("").rows(), options, known)
-    text, floats = text[layout.first_row :], floats[layout.first_row :]
-    columns = [
-        _column(words, numbers, expected(name)).alias(name)
-        for name, words, numbers in zip(layout.names, text, floats, strict=True)
-    ]
+    text, floats, stored = (cells[layout.first_row :] for cells in (text, floats, stored))
+    columns = {
+        name: _column(words, numbers, truths.is_not_null(), expected(name), options.decimal or ".")
+        for name, words, numbers, truths in zip(layout.names, text, floats, stored, strict=True)
+    }
 
     def locate(row: int) -> str:
         filled = text.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series().arg_true()
@@ -63,21 +66,27 @@ def _choose_sheet(names: list[str], wanted: str | None, is_table: Callable[[str]
     raise SettingsError(f"it has no sheet {wanted!r}. {suggestion(wanted, names)}")
 
 
-def _column(text: pl.Series, floats: pl.Series, expected: Expected) -> pl.Series:
-    """The library's text has only nine decimals, and its floats lose words and leading zeros. Use both."""
-    present = text.drop_nulls()
-    if len(present) and present.str.contains(_STAMP).all():
-        stamps = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
-        if stamps.null_count() == text.null_count():
-            if (stamps.dt.year() < 1900).all():  # A time of day is stored as a time on day zero.
-                return stamps.dt.time()
-            return stamps.dt.date() if (stamps.dt.truncate("1d") == stamps).all() else stamps
-    long_numbers = present.filter(present.str.contains(r"^-?[1-9]\d{18,}$"))
-    if len(long_numbers) and all(int(cell) == float(cell) for cell in long_numbers) and floats.count() == len(present):
-        return floats  # Only a stored number comes out as the exact digits of a float; a typed identifier does not.
-    plain = text.cast(pl.Float64, strict=False)
-    cells = floats.cast(pl.String).zip_with((plain != floats).fill_null(False), text)
-    # A sheet's numbers have no notation, so whatever is typed elsewhere in it must not cast doubt on them.
-    if expected != "text" and len(present) and plain.count() == len(present) and not present.str.contains(CODE).any():
-        return Column(cells, ()).read(".").values
-    return cells
+def _column(text: pl.Series, floats: pl.Series, stored: pl.Series, expected: Expected, decimal: str) -> pl.Series:
+    """A column of one kind keeps its type. A mixed one becomes text, to be read as a CSV's is."""
+    marks = text.str.strip_chars().str.to_lowercase().is_in(MISSING_MARKS).fill_null(True)
+    if not marks.all() and text.filter(~marks).str.contains(_STAMP).all():
+        return _times(text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False))
+    numbers = stored & ~text.is_in(["true", "false"]).fill_null(False)
+    if stored.any() and not numbers.any() and (stored | marks).all() and expected != "text":
+        return text.set(~stored, None) == "true"
+    if 0 < numbers.sum() == text.count() and expected != "text":
+        return floats.cast(pl.Int64) if ((floats % 1 == 0) & (floats.abs() < 2**63)).all() else floats
+    # The library's text has only nine decimals. A fourth one keeps 1.234 from passing for a thousand.
+    digits = floats.cast(pl.String).str.strip_suffix(".0")
+    if expected != "text" and Column(digits.zip_with(numbers, text), ()).is_numeric:
+        digits = digits.str.replace(r"(\.\d{3})$", "${1}0").str.replace(".", decimal, literal=True)
+    return digits.zip_with(numbers, text)
+
+
+def _times(stamps: pl.Series) -> pl.Series:
+    """A time of day or a duration is stored as a time soon after day zero."""
+    if (stamps.dt.year() < 1900).all():
+        return stamps.dt.time()
+    if (stamps < datetime(1900, 2, 28)).all():
+        return stamps - datetime(1899, 12, 31)
+    return stamps.dt.date() if (stamps.dt.truncate("1d") == stamps).all() else stamps

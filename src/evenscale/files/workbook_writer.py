@@ -40,9 +40,10 @@ def write_workbook(frame: pl.DataFrame, file: IO[bytes]) -> None:
 def _fill_sheet(book: Any, frame: pl.DataFrame) -> None:
     sheet = book.add_worksheet()
     formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _DATE_FORMATS.items()}
+    numeric = [position for position, dtype in enumerate(frame.dtypes) if dtype.is_numeric()]
     for row, cells in enumerate(chain([frame.columns], frame.iter_rows())):
-        if cells[0] is None and all(cell is None for cell in cells) and frame.dtypes[0].is_numeric():
-            sheet.write_string(row, 0, "NA")  # A row with nothing in it would be lost.
+        if numeric and cells[0] is None and all(cell is None for cell in cells):
+            sheet.write_string(row, numeric[0], "NA")  # A row with nothing in it would be dropped when read.
         for column, cell in enumerate(cells):
             if cell is None:
                 continue

@@ -9,7 +9,7 @@ from typing import IO
 import polars as pl
 from xopen import xopen
 
-from evenscale.errors import EvenscaleError, SettingsError
+from evenscale.errors import EvenscaleError, SettingsError, listing
 from evenscale.files.names import nameless
 from evenscale.files.sources import STANDARD_STREAM, compression_of, extension_of
 from evenscale.files.workbook_writer import write_workbook
@@ -19,17 +19,28 @@ Writer = Callable[[pl.DataFrame, IO[bytes]], object]
 
 def _delimited(separator: str) -> Writer:
     def write(frame: pl.DataFrame, file: IO[bytes]) -> None:
-        # A row with nothing in it would be taken for a blank line, and lost.
-        mark = "NA" if _has_empty_row(frame) and all(dtype.is_numeric() for dtype in frame.dtypes) else None
-        frame.write_csv(file, separator=separator, null_value=mark)
+        _with_empty_rows_marked(frame).write_csv(file, separator=separator)
 
     return write
 
 
-def _has_empty_row(frame: pl.DataFrame) -> bool:
-    return (
-        all(series.has_nulls() for series in frame) and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
-    )
+def _with_empty_rows_marked(frame: pl.DataFrame) -> pl.DataFrame:
+    """A row with nothing in it would be dropped when read, so one of its numbers is written as NA."""
+    if not all(series.has_nulls() for series in frame):
+        return frame
+    empty = frame.select(pl.all_horizontal(pl.all().is_null()).alias("empty")).to_series()
+    for position, series in enumerate(frame if empty.any() else ()):
+        if series.dtype.is_numeric() or (
+            series.dtype == pl.String and series.cast(pl.Float64, strict=False).count() == series.count()
+        ):
+            return frame.clone().replace_column(position, series.cast(pl.String).set(empty, "NA"))
+    return frame
+
+
+def _write_json_lines(frame: pl.DataFrame, file: IO[bytes]) -> None:
+    if raw := [name for name, dtype in frame.schema.items() if "Binary" in str(dtype)]:
+        raise EvenscaleError(f"Column {listing(raw)} holds bytes, which JSON cannot. Write Parquet or Arrow.")
+    frame.write_ndjson(file)
 
 
 _TEXT: dict[str, Writer] = {
@@ -40,7 +51,7 @@ _WRITERS: dict[str, Writer] = {
     **_TEXT,
     **dict.fromkeys((".parquet", ".pq"), pl.DataFrame.write_parquet),
     **dict.fromkeys((".arrow", ".feather", ".ipc"), pl.DataFrame.write_ipc),
-    **dict.fromkeys((".jsonl", ".ndjson"), pl.DataFrame.write_ndjson),
+    **dict.fromkeys((".jsonl", ".ndjson"), _write_json_lines),
     ".xlsx": write_workbook,
 }
 

@@ -79,7 +79,8 @@ def score_by_moments(
                     out[i] = 0.0
                 elif standard:
                     distance = (values[i] - anchor) * density
-                    out[i] = (distance * count - total) / np.sqrt(squares * count - total * total)
+                    spread = squares * count - total * total
+                    out[i] = (distance * count - total) / np.sqrt(spread) if 1e-290 < spread < np.inf else np.inf
                 else:
                     out[i] = (values[i] - low) / (high - low)
             if not window:
@@ -132,9 +133,10 @@ def score_by_quartiles(values: Floats, order: Integers, window: int, least: int,
             _count(tree, ranks[i], np.int64(1))
             count += 1
             if count >= least:
-                here, last = values[i], count - 1.0
-                low, high = (_quantile(tree, ordered, last / 4, here), _quantile(tree, ordered, last * 3 / 4, here))
-                if not _varies(here + low, here + high):
-                    low, high = (_quantile(tree, ordered, np.float64(0), here), _quantile(tree, ordered, last, here))
-                median = _quantile(tree, ordered, last / 2, here)
-                out[i] = -median / (high - low) if _varies(here + low, here + high) else 0.0
+                last = count - 1.0
+                origin = _quantile(tree, ordered, np.floor(last / 2), np.float64(0))
+                low, high = _quantile(tree, ordered, last / 4, origin), _quantile(tree, ordered, last * 3 / 4, origin)
+                if not _varies(origin + low, origin + high):
+                    low, high = _quantile(tree, ordered, np.float64(0), origin), _quantile(tree, ordered, last, origin)
+                distance = (values[i] - origin) - _quantile(tree, ordered, last / 2, origin)
+                out[i] = distance / (high - low) if _varies(origin + low, origin + high) else 0.0

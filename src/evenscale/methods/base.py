@@ -37,12 +37,14 @@ class Method(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
         """Whether the formula would leave a constant column away from 0 for no reason of the user's."""
         return False
 
+    def options(self) -> dict[str, Any]:
+        """Those that are not at their default, as plain Python values."""
+        fields = to_builtins(self, enc_hook=lambda value: value.tolist())
+        return {name: value for name, value in fields.items() if name != "method"}
+
     def describe(self) -> str:
         """What it does to a column or, since options may change that, the options."""
-        options = {
-            name: value for name, value in to_builtins(self, enc_hook=np.generic.item).items() if name != "method"
-        }
-        return ", ".join(f"{name}={value}" for name, value in options.items()) or self.effect
+        return ", ".join(f"{name}={value}" for name, value in self.options().items()) or self.effect
 
     def learn(self, summary: Summary) -> Sequence[Steps]:
         """Each column's steps. One that holds no value gets none."""

@@ -2,6 +2,7 @@
 
 from numbers import Integral
 from typing import ClassVar, Literal, get_args
+from zlib import crc32
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Bins(Method, frozen=True, tag="bins"):
         self._require(self.ties in ("share", "jitter"), "ties must be 'share' or 'jitter'")
         self._require(self.ties == "share" or self.strategy == "quantile", "jitter needs the quantile strategy")
         self._require(
-            isinstance(self.seed, Integral) and 0 <= self.seed < 1 << 32, "seed must be a 32-bit whole number"
+            isinstance(self.seed, Integral) and 0 <= self.seed < 1 << 31, "seed must be a whole number below 2**31"
         )
         self._require(self.quantile_method in get_args(Rule), f"quantile_method must be one of {get_args(Rule)}")
 
@@ -67,7 +68,9 @@ class Bins(Method, frozen=True, tag="bins"):
             edges, next_seen = column.quantiles(cuts, self.quantile_method, out_of=self.n_bins)
             if self.ties == "jitter":
                 # Each column has its own noise, or tied columns would come out correlated.
-                return _split_ties(column, edges, int(self.seed) + (position << 32))
+                return _split_ties(
+                    column, edges, int(self.seed) + (crc32(ascii(summary.names[position]).encode()) << 31)
+                )
             filled = np.append(next_seen[:-2] < edges[1:-1], True)
             edges = np.concatenate([edges[:1], edges[:-1][filled][1:], edges[-1:]])
             if len(edges) - 1 < self.n_bins and len(edges) - 1 < len(column.distinct[0]):

@@ -69,10 +69,6 @@ class Winsorize(Method, frozen=True, tag="winsorize"):
     def __post_init__(self) -> None:
         self._require(0 <= self.lower < self.upper <= 1, "lower and upper must rise within 0 to 1")
 
-    @property
-    def needs_constant_centred(self) -> bool:
-        return True
-
     def steps(self, summary: Summary) -> list[Steps]:
         ends = summary.quantiles(self.lower, self.upper)
         ends = np.where(within_rounding(*ends), [summary.moments.minimum, summary.moments.maximum], ends)

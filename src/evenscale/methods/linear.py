@@ -86,8 +86,11 @@ class MinMax(Method, frozen=True, tag="minmax"):
     bounds: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
-        for name, ends in (("feature_range", self.feature_range), ("bounds", self.bounds or (0, 1))):
-            ordered = np.shape(ends) == (2,) and ends[0] < ends[1] and isfinite(ends[1] - ends[0])
+        for name, ends in (
+            ("feature_range", self.feature_range),
+            ("bounds", (0, 1) if self.bounds is None else self.bounds),
+        ):
+            ordered = np.shape(ends) == (2,) and ends[0] < ends[1] and isfinite(float(ends[1]) - float(ends[0]))
             self._require(ordered, f"{name} must be two finite numbers, the smaller first")
 
     @property

@@ -14,17 +14,21 @@ from evenscale.kernels.jit import Floats
 from evenscale.methods.base import Method, check_domain
 from evenscale.methods.likelihood import Estimate, Problem, estimate
 
-# The curve may flatten by exp(15), which leaves nine digits for the inverse,
-# and may grow by exp(80), which float32 can still hold.
-_FLATTENING, _GROWTH = 15.0, 80.0
+# The curve may grow by exp(80), which float32 can still hold.
+_GROWTH = 80.0
 
 
-def _limits(low: float, high: float) -> tuple[float, float]:
+def _flattening(rounding: float) -> float:
+    """The logarithm of how far the curve may flatten: that leaves nine digits of float64, and three of float32."""
+    return min(15.0, max(-log(rounding) - 8, 1.0))
+
+
+def _limits(low: float, high: float, flattening: float) -> tuple[float, float]:
     """The exponents that neither collapse nor overflow values with logarithms from `low` to `high`."""
     up, down = (1 / high if high > 0 else inf), (-1 / low if low < 0 else inf)
     # From 0 to 1 the curve is no flatter than the logarithm or the data, unless all of it lies far below the pivot.
-    flattest = 1 + _FLATTENING * down if high >= 0 else min(1 + _FLATTENING * down, -_FLATTENING / high)
-    return max(-_FLATTENING * up, -_GROWTH * down), min(flattest, max(_GROWTH * up, 1.0))
+    flattest = 1 + flattening * down if high >= 0 else min(1 + flattening * down, -flattening / high)
+    return max(-flattening * up, -_GROWTH * down), min(flattest, max(_GROWTH * up, 1.0))
 
 
 class _PowerTransform(Method, frozen=True):
@@ -42,18 +46,20 @@ class _PowerTransform(Method, frozen=True):
             if constant[position]:
                 curve, found = self.curve(1.0, float(extremes[0])), Estimate(1.0, 0.0, 1.0)
             else:
-                curve, found = self._fit(column, extremes)
+                curve, found = self._fit(column, extremes, float(moments.rounding[position]))
             if self.standardize:
                 return curve, step.Affine(found.mean, found.deviation)
             return (self.curve(curve.exponent),)
 
         return summary.each(learn)
 
-    def _fit(self, column: Distribution, extremes: Floats) -> tuple[step.BoxCox | step.YeoJohnson, Estimate]:
+    def _fit(
+        self, column: Distribution, extremes: Floats, rounding: float
+    ) -> tuple[step.BoxCox | step.YeoJohnson, Estimate]:
         raise NotImplementedError
 
     def _fit_one_sign(
-        self, column: Distribution, extremes: Floats, logarithm: step.AnyStep, log_of_pivot: float
+        self, column: Distribution, extremes: Floats, rounding: float, logarithm: step.AnyStep, log_of_pivot: float
     ) -> Estimate:
         def logs_of(values: Floats) -> Floats:
             return np.asarray(logarithm.forward(values, NumpyOperations()))
@@ -61,10 +67,12 @@ class _PowerTransform(Method, frozen=True):
         low, high = logs_of(extremes).tolist()
 
         def limits(mean_log: float) -> tuple[float, float]:
-            # Unless it is standardised, the result is the textbook curve, which has no pivot to protect it.
-            origins = [mean_log] if self.standardize else [mean_log, -log_of_pivot]
-            least, greatest = zip(*(_limits(low - origin, high - origin) for origin in origins), strict=True)
-            return max(least), min(greatest)
+            least, greatest = _limits(low - mean_log, high - mean_log, _flattening(rounding))
+            if self.standardize:
+                return least, greatest
+            # The textbook curve has no pivot to protect it, and a narrow column has few digits to lose.
+            textbook = _limits(low + log_of_pivot, high + log_of_pivot, _flattening(rounding / min(high - low, 1)))
+            return max(least, textbook[0]), min(greatest, textbook[1])
 
         return estimate(column, Problem(logs_of, extremes, self.offset, limits))
 
@@ -80,9 +88,9 @@ class BoxCox(_PowerTransform, frozen=True, tag="box-cox"):
     curve: ClassVar[type[step.BoxCox]] = step.BoxCox
     offset: ClassVar[float] = 0.0
 
-    def _fit(self, column: Distribution, extremes: Floats) -> tuple[step.BoxCox, Estimate]:
+    def _fit(self, column: Distribution, extremes: Floats, rounding: float) -> tuple[step.BoxCox, Estimate]:
         pivot = _amid(column)
-        found = self._fit_one_sign(column, extremes, step.BoxCox(0.0, pivot), log(pivot))
+        found = self._fit_one_sign(column, extremes, rounding, step.BoxCox(0.0, pivot), log(pivot))
         return step.BoxCox(found.exponent, pivot), found
 
 
@@ -92,30 +100,35 @@ class YeoJohnson(_PowerTransform, frozen=True, tag="yeo-johnson"):
     curve: ClassVar[type[step.YeoJohnson]] = step.YeoJohnson
     offset: ClassVar[float] = 1.0
 
-    def _fit(self, column: Distribution, extremes: Floats) -> tuple[step.YeoJohnson, Estimate]:
+    def _fit(self, column: Distribution, extremes: Floats, rounding: float) -> tuple[step.YeoJohnson, Estimate]:
         if extremes[0] >= 0:
             pivot = _amid(column)
-            found = self._fit_one_sign(column, extremes, step.YeoJohnson(0.0, pivot), log1p(pivot))
+            found = self._fit_one_sign(column, extremes, rounding, step.YeoJohnson(0.0, pivot), log1p(pivot))
             return step.YeoJohnson(found.exponent, pivot), found
         if extremes[1] <= 0:
-            return self._fit_mirrored(column, extremes)
-        return self._fit_both_signs(column, extremes)
+            return self._fit_mirrored(column, extremes, rounding)
+        return self._fit_both_signs(column, extremes, rounding)
 
-    def _fit_mirrored(self, column: Distribution, extremes: Floats) -> tuple[step.YeoJohnson, Estimate]:
-        curve, found = self._fit(Distribution(-column.values, column.weights), -extremes[::-1])
+    def _fit_mirrored(
+        self, column: Distribution, extremes: Floats, rounding: float
+    ) -> tuple[step.YeoJohnson, Estimate]:
+        curve, found = self._fit(Distribution(-column.values, column.weights), -extremes[::-1], rounding)
         return step.YeoJohnson(2 - curve.exponent, -curve.pivot), found._replace(mean=-found.mean)
 
-    def _fit_both_signs(self, column: Distribution, extremes: Floats) -> tuple[step.YeoJohnson, Estimate]:
+    def _fit_both_signs(
+        self, column: Distribution, extremes: Floats, rounding: float
+    ) -> tuple[step.YeoJohnson, Estimate]:
         def logs_of(values: Floats) -> Floats:
             return np.copysign(np.log1p(np.abs(values)), values)
 
         low, high = logs_of(extremes).tolist()
 
         def limits(mean_log: float) -> tuple[float, float]:
-            above, below = _limits(0.0, high), _limits(0.0, -low)
+            flattening = _flattening(rounding)
+            above, below = _limits(0.0, high, flattening), _limits(0.0, -low, flattening)
             # Nor may the bulk, if it lies far from zero, flatten the values near zero.
-            least = max(above[0], 2 - below[1], 1 + _FLATTENING / mean_log if mean_log < 0 else -inf)
-            return least, min(above[1], 2 - below[0], 1 + _FLATTENING / mean_log if mean_log > 0 else inf)
+            least = max(above[0], 2 - below[1], 1 + flattening / mean_log if mean_log < 0 else -inf)
+            return least, min(above[1], 2 - below[0], 1 + flattening / mean_log if mean_log > 0 else inf)
 
         found = estimate(column, Problem(logs_of, extremes, self.offset, limits, two_sided=True))
         return step.YeoJohnson(found.exponent), found

@@ -1,5 +1,7 @@
 """Every method, under the names that users call it by."""
 
+import msgspec
+
 from evenscale.errors import SettingsError, suggestion
 from evenscale.methods.auto import Auto
 from evenscale.methods.base import Chain, Method
@@ -71,4 +73,8 @@ def _resolve_one(spec: object) -> Method:
         return BY_NAME[spec]
     if not isinstance(spec, TYPES):
         raise SettingsError(f"{spec!r} is not a method. Give a name such as 'standard', or e.g. methods.Bins(5).")
-    return spec
+    # Through the saved form, so that whatever is accepted now will also open later.
+    try:
+        return msgspec.convert(spec.options(), type(spec))
+    except msgspec.ValidationError as error:
+        raise SettingsError(f"{spec!r} has an option of the wrong type: {error}.") from None

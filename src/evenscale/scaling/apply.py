@@ -14,7 +14,7 @@ from evenscale.core.plan import ColumnPlan, Plan
 from evenscale.core.runner import Runner
 from evenscale.errors import EvenscaleError, UnseenCategoryWarning, listing, suggestion
 from evenscale.kernels.jit import Array, Floats
-from evenscale.scaling.groups import find_groups, keys_among
+from evenscale.scaling.groups import find_groups, keys_among, require_like_groups
 from evenscale.scaling.matching import match_columns, require_columns
 from evenscale.scaling.tidy import tidied
 from evenscale.tables.base import Labelled, NewColumn, Table
@@ -98,7 +98,9 @@ class Applier:
         if isinstance(runner, Runner):
             return runner.run(numbers)
         require_columns(table, self.plan.by)
-        return runner.run(numbers, keys_among(find_groups(table, self.plan.by), self.plan.groups))
+        found = find_groups(table, self.plan.by)
+        require_like_groups(self.plan.by, found[1], self.plan.groups)
+        return runner.run(numbers, keys_among(found, self.plan.groups))
 
     def _runner(self, columns: list[ColumnPlan], inverse: bool) -> Runner | KeyedRunner:
         if not any(column.groups for column in columns):

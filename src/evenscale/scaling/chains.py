@@ -29,7 +29,7 @@ def _learn_stage(method: Method, summary: Summary) -> Sequence[Steps]:
         return steps
     centred = list(steps)
     for position in constant:
-        # A clip to a range that holds 0 still applies to later values.
-        clips = [step for step in centred[position] if isinstance(step, Clip) and step.low < 0 <= step.high]
+        # A clip still applies to later values.
+        clips = [step for step in centred[position] if isinstance(step, Clip)]
         centred[position] = (Affine(float(moments.minimum[position]), 1.0), *clips)
     return centred

@@ -6,6 +6,7 @@ import numpy as np
 
 from evenscale.core.keys import Keys
 from evenscale.core.plan import Label
+from evenscale.errors import EvenscaleError
 from evenscale.kernels.jit import Integers
 from evenscale.tables.base import Table
 
@@ -42,3 +43,14 @@ def keys_among(found: tuple[Integers, list[Group]], known: Sequence[Group]) -> K
     recoding = np.array([*(places.get(group, len(known)) for group in groups), len(known)])
     unchanged = np.array_equal(recoding[:-1], np.arange(len(groups))) and codes.min(initial=0) == 0
     return Keys(codes if unchanged else recoding[codes], len(known) + 1)
+
+
+def require_like_groups(by: Sequence[str], groups: Sequence[Group], known: Sequence[Group]) -> None:
+    """Store 1 and store "1" would not match, and every row would quietly get the overall scale."""
+    for position, name in enumerate(by if groups else ()):
+        now, before = ({isinstance(group[position], str) for group in part} for part in (groups, known))
+        if now.isdisjoint(before):
+            raise EvenscaleError(
+                f"Column {name!r} holds values such as {groups[0][position]!r}, but its groups were learned as "
+                f"{known[0][position]!r}. Convert it to that type."
+            )

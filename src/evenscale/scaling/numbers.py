@@ -12,7 +12,7 @@ from evenscale.core.keys import Keys
 from evenscale.core.plan import ColumnPlan
 from evenscale.core.steps import Bucket, Fill, Steps
 from evenscale.core.summary import Summary
-from evenscale.errors import listing
+from evenscale.errors import EvenscaleError, listing
 from evenscale.kernels.jit import Floats
 from evenscale.kernels.threads import spread
 from evenscale.methods import Auto, Identity
@@ -63,10 +63,16 @@ class NumberLearner:
         first = self.encodings[positions[0]]
         for position in positions:
             own = self.encodings[position]
-            timed = own.unit not in ("float", "integer")
-            self.encodings[position] = replace(own, origin=first.origin, unit=first.unit if timed else own.unit)
+            if own.unit != first.unit and {own.unit, first.unit} != {"float", "integer"}:
+                raise EvenscaleError(
+                    f"Columns {listing(names)} cannot share a scale: they hold {first.unit} and {own.unit}. "
+                    "Convert them to one type."
+                )
+            self.encodings[position] = replace(own, origin=first.origin)
 
     def flags(self) -> list[int]:
+        if getattr(self.settings.chain[0], "bounds", None):
+            return []  # Known bounds say what 1 means: a dark pixel is no flag.
         moments = self.summary.moments
         # Within 0 to 1, only a column of 0 and 1 has this much variance. Rounding leaves room for doubt.
         with np.errstate(all="ignore"):
@@ -132,7 +138,9 @@ class NumberLearner:
             return [((), ())] * (1 if shared else len(positions))
 
         def summarise(task: tuple[int, Floats]) -> Summary:
-            return Summary.by_key([self.names[task[0]]] * keys.count, task[1], keys)
+            position, values = task
+            summary = Summary.by_key([self.names[position]] * keys.count, values, keys)
+            return summary.rounded_as(self.summary.moments.rounding[position])
 
         tasks = list(zip(positions, self.columns.contiguous(positions), strict=True))
         summaries = spread(summarise, tasks, self.columns.size)

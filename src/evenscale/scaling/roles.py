@@ -98,6 +98,9 @@ def _text_role(table: Table, name: str, settings: Settings) -> Role:
     labels = labelled.labels
     if not labels:
         return Role("text", "it is empty")
+    numeric = settings.missing and table.type_of(name) == "text" and all(map(is_number, labels))
+    if numeric and set(table.labelled(name).labels) & set(settings.missing):
+        return _NUMBER  # Only a declared code made it text.
     words = [str(label) for label in labels if not _is_mark(label)]
     if words and all(map(is_date, words)):
         return Role("date", "its text is dates or times, which are left alone")
@@ -129,6 +132,6 @@ def _refuse_spoilt_numbers(name: str, labelled: Labelled) -> None:
         raise CellError(
             name,
             row,
-            f"{labelled.labels[labelled.codes[row]]!r} stands among numbers. Convert the column to numbers, "
-            "or name it in `keep`, or give it the method 'onehot'.",
+            f"{labelled.labels[labelled.codes[row]]!r} stands among numbers. Correct it, or declare it in `missing`, "
+            "or name the column in `keep`, or give it the method 'onehot'.",
         )

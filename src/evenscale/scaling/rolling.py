@@ -11,7 +11,8 @@ import numpy as np
 from evenscale.core.columns import Columns
 from evenscale.core.keys import Keys
 from evenscale.core.moments import Moments
-from evenscale.kernels.jit import Floats, Integers, frozen
+from evenscale.errors import CellError
+from evenscale.kernels.jit import Array, Floats, Integers, frozen
 from evenscale.kernels.threads import spread
 from evenscale.kernels.windows import EMPTY, score_by_moments, score_by_quartiles
 from evenscale.scaling.groups import Group
@@ -59,7 +60,15 @@ class Window:
             scores = self._score(frozen(values[order]), keys.ends, densities[position], tallies[position])
             if len(groups) > 1:
                 scores[order] = scores.copy()
-            return scores[len(past.codes) :].astype(columns[position].dtype, copy=False), values[kept]
+            with np.errstate(over="ignore"):
+                own = scores[len(past.codes) :].astype(columns[position].dtype, copy=False)
+            if (infinite := np.isinf(own)).any():
+                row = int(infinite.argmax())
+                problem = (
+                    "is too far in size from the values before it. If it stands for a missing value, make it missing."
+                )
+                raise CellError(columns.names[position], row, f"the value {columns[position][row]} {problem}")
+            return own, values[kept]
 
         tasks = list(enumerate(columns.contiguous(range(len(columns.names)))))
         scores, remembered = zip(*spread(score, tasks, columns.size), strict=True)
@@ -73,10 +82,10 @@ class Window:
 
     def _carried(self, columns: Columns, groups: int, past: Past) -> tuple[Floats, Floats]:
         """The past's tallies, with empty ones for new groups."""
-        moments = Moments.of(columns)
-        sizes = np.where(moments.count > 0, moments.magnitude, 0.0)
-        # Fixed by the first rows that have any size; being a power of two, it changes no digit of a result.
-        own = np.array([ldexp(1.0, -max(frexp(size)[1], -1000)) if size else 0.0 for size in sizes.tolist()])
+        Moments.of(columns)  # Refuses infinity.
+        sizes = [_first_size(columns[position]) for position in range(len(columns.names))]
+        # Fixed by the first value that has any size; being a power of two, it changes no digit of a result.
+        own = np.array([ldexp(1.0, -max(frexp(size)[1], -1000)) if size else 0.0 for size in sizes])
         fresh = np.broadcast_to(EMPTY, (len(sizes), groups - len(past.groups), 6))
         return np.where(past.densities > 0, past.densities, own), np.concatenate([past.tallies, fresh], axis=1)
 
@@ -94,3 +103,10 @@ class Window:
                 score_by_quartiles(stretch, np.argsort(stretch), self.size, self.least, out)
                 scores[start:end] = out[lead:]
         return scores
+
+
+def _first_size(values: Array) -> float:
+    for part in (values[:1], values):
+        if (sized := np.abs(part) > 0).any():
+            return abs(float(part[sized.argmax()]))
+    return 0.0

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from evenscale.core.columns import Columns
 from evenscale.core.plan import Encoding
 from evenscale.errors import EvenscaleError
 from evenscale.kernels.jit import Array
-from evenscale.tables.base import Changes, ColumnType, Labelled, NewColumn, Table, as_label
+from evenscale.tables.base import Changes, ColumnType, Labelled, NewColumn, Table, as_label, objects_as_numbers
 from evenscale.tables.encoding import FLOAT, INTEGER, LARGE_INTEGER, Times, in_width
 
 _TYPES: dict[str, ColumnType] = {
@@ -39,24 +40,28 @@ class ArrayTable(Table):
     def type_of(self, name: str) -> ColumnType:
         if self.matrix.dtype.kind != "O":
             return _TYPES[self.matrix.dtype.kind]
-        return "text" if any(isinstance(cell, str) for cell in self.matrix[:, self.positions[name]]) else "float"
+        column = self.matrix[:, self.positions[name]]
+        kinds = set(map(type, column[_present(column)]))
+        if all(issubclass(kind, Number | np.bool_) for kind in kinds):
+            return "integer" if self.values(name).dtype.kind == "i" else "float"
+        return "text" if any(issubclass(kind, str) for kind in kinds) else "other"
 
     def values(self, name: str) -> Array:
         column = self.matrix[:, self.positions[name]]
         if column.dtype.kind in "mM":
             return np.ma.filled(column, column.dtype.type("NaT", "s"))
-        return column.astype(np.float64) if column.dtype.kind == "O" else column
+        return objects_as_numbers(column, _present(column)) if column.dtype.kind == "O" else column
 
     def _find_labels(self, name: str, rows: int | None) -> Labelled:
         column = self.matrix[:rows, self.positions[name]]
         cells = np.ma.getdata(column)
-        present = (cells == cells) & ~np.ma.getmaskarray(column)
+        present = _present(cells) & ~np.ma.getmaskarray(column)
         codes = np.full(len(cells), -1)
         if cells.dtype.kind != "O":
             labels, codes[present] = np.unique(cells[present], return_inverse=True)
             return Labelled(codes, list(map(as_label, labels)))
         seen: dict[Any, int] = {}
-        codes[present] = [-1 if cell is None else seen.setdefault(cell, len(seen)) for cell in cells[present]]
+        codes[present] = [seen.setdefault(cell, len(seen)) for cell in cells[present]]
         return Labelled(codes, list(map(as_label, seen)))
 
     def encodings(self, names: Sequence[str], *, shiftable: bool) -> list[Encoding]:
@@ -80,7 +85,7 @@ class ArrayTable(Table):
                 self.matrix[:, position] if values is None else self._plain(values)
                 for position, _, values in self.outputs(numbers, changes)
             ]
-            if len({column.dtype.kind in "fiub" for column in columns}) > 1:
+            if len({column.dtype for column in columns}) > 1 and not all(map(_fits_a_float, columns)):
                 columns = [column.astype(object) for column in columns]
             matrix = np.array([_filled(column) for column in columns]).T
         if matrix.dtype.kind == "f":
@@ -102,5 +107,21 @@ class ArrayTable(Table):
         return values
 
 
+def _fits_a_float(column: Array) -> bool:
+    """A column that does not makes the result an array of objects, so that nothing is lost."""
+    return column.dtype.kind in "fb" or (
+        column.dtype.kind in "iu" and not np.ma.filled(abs(column) > 1 << 53, False).any()
+    )
+
+
 def _filled(column: Array) -> Array:
-    return np.where(np.ma.getmask(column), np.nan, column) if np.ma.is_masked(column) else column
+    if not np.ma.is_masked(column):
+        return column
+    return np.where(np.ma.getmask(column), np.nan, column if _fits_a_float(column) else column.astype(object))
+
+
+def _present(cells: Array) -> Array:
+    if cells.dtype.kind != "O":
+        return np.asarray(cells == cells)
+    # pandas' NA is neither equal nor unequal to itself.
+    return np.array([cell is not None and str(cell == cell) == "True" for cell in cells], bool)

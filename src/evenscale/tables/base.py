@@ -3,13 +3,16 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import filterfalse
+from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from evenscale.core.columns import Columns
 from evenscale.core.plan import Encoding, Label
-from evenscale.errors import EvenscaleError, listing
+from evenscale.errors import CellError, EvenscaleError, listing
 from evenscale.kernels.jit import Array, Integers
 from evenscale.tables.encoding import FLOAT, Times, as_floats, encoding_of, is_plain
 
@@ -45,7 +48,7 @@ def as_label(value: Any) -> Label:
         return int(value)
     if isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value)):
         return value
-    return str(value)
+    return str(value).removesuffix(" 00:00:00")  # A day is the same label as a date and as a time.
 
 
 class Table(ABC):
@@ -111,7 +114,7 @@ class Table(ABC):
             return Columns([as_floats(names[0], _masked(block, codes))], names)
         blocks = []
         for position, name in enumerate(names):
-            values = _masked(self._numeric_values(name), codes)
+            values = _masked(self._numeric_values(name, missing), codes)
             blocks.append(as_floats(name, values, *encodings[position : position + 1])[:, None])
         return Columns(blocks, names)
 
@@ -125,20 +128,21 @@ class Table(ABC):
             else:
                 yield position, None, numbers[replaced[name]] if name in replaced else None
 
-    def _numeric_values(self, name: str) -> Array:
+    def _numeric_values(self, name: str, missing: Sequence[Label]) -> Array:
         if self.type_of(name) not in ("text", "category", "other"):
             return self.values(name)
-        labels = self.labelled(name).labels
-        if not labels:  # A column with nothing in it often has no better type than text.
-            return np.full(self.rows, np.nan)
-        example = next((label for label in labels if not is_number(label)), labels[0])
-        raise EvenscaleError(f"Column {name!r} must be numeric, but holds {example!r} as text. Convert it to numbers.")
+        codes, labels = self.labelled(name).without(missing)
+        for word in filterfalse(is_number, labels):
+            problem = f"{word!r} is not a number. Correct it, or declare it in `missing`."
+            raise CellError(name, int((codes == labels.index(word)).argmax()), problem)
+        return np.array([*map(float, labels), np.nan])[codes]
 
 
 def labelled_by_counting(values: Array) -> Labelled | None:
     """Codes for whole numbers that lie close together, found several times as fast as by hashing."""
     if (
         isinstance(values, np.ma.MaskedArray)
+        or values.dtype.kind == "f"
         or int(values.max()) - (least := int(values.min())) > len(values)
         or least > 1 << 62
     ):
@@ -147,6 +151,15 @@ def labelled_by_counting(values: Array) -> Labelled | None:
     places = places - least if least else places
     seen = np.bincount(places) > 0
     return Labelled(places if seen.all() else (np.cumsum(seen) - 1)[places], (np.flatnonzero(seen) + least).tolist())
+
+
+def objects_as_numbers(cells: Array, present: Array) -> Array:
+    """Python numbers as whole ones, masked where missing, if they all are and fit in 64 bits. Else as floats."""
+    filled = np.where(present, cells, 0)
+    if present.any() and all(isinstance(cell, Integral) for cell in filled):
+        with suppress(OverflowError):
+            return np.ma.array(filled.astype(np.int64), mask=~present)
+    return np.where(present, filled.astype(np.float64), np.nan)
 
 
 def is_number(label: Label) -> bool:

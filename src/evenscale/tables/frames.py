@@ -7,7 +7,16 @@ import numpy as np
 
 from evenscale.core.columns import Columns
 from evenscale.kernels.jit import Array
-from evenscale.tables.base import Changes, ColumnType, Labelled, NewColumn, Table, as_label, labelled_by_counting
+from evenscale.tables.base import (
+    Changes,
+    ColumnType,
+    Labelled,
+    NewColumn,
+    Table,
+    as_label,
+    labelled_by_counting,
+    objects_as_numbers,
+)
 from evenscale.tables.encoding import Times, in_width
 
 
@@ -31,7 +40,7 @@ class FrameTable(Table):
     def type_of(self, name: str) -> ColumnType:
         dtype = self.dtypes[self.positions[name]]
         if dtype.is_numeric():
-            return "integer" if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128) else "float"
+            return "integer" if dtype.is_integer() else "float"
         if dtype in (nw.Date, nw.Datetime, nw.Duration):
             return "time"
         if dtype in (nw.Categorical, nw.Enum):
@@ -43,6 +52,8 @@ class FrameTable(Table):
 
     def values(self, name: str) -> Array:
         column, column_type = self._column(name), self.type_of(name)
+        if column.dtype in (nw.Int128, nw.UInt128):
+            return objects_as_numbers(np.array(column.to_list(), object), ~column.is_null().to_numpy())
         if column_type == "float" and not column.dtype.is_float():
             column = column.cast(nw.Float64)
         elif column_type == "time" and self.time_zone(name):
@@ -53,14 +64,12 @@ class FrameTable(Table):
         return column.to_numpy()
 
     def _find_labels(self, name: str, rows: int | None) -> Labelled:
-        column = self._column(name)[:rows]
+        column = _decoded(self._column(name))[:rows]
         if column.null_count() == len(column):
             return Labelled(np.full(len(column), -1), [])
         if self.type_of(name) == "integer" and (labelled := labelled_by_counting(self.values(name)[:rows])):
             return labelled
-        if column.dtype in (nw.Categorical, nw.Enum):
-            column = column.cast(nw.String)
-        elif column.dtype.is_float():
+        if column.dtype.is_float():
             column = column.fill_nan(None)
         labels = column.drop_nulls().unique().to_list()
         recoded = nw.col("value").replace_strict(labels, range(len(labels)), default=-1, return_dtype=nw.Int64)
@@ -95,6 +104,31 @@ class FrameTable(Table):
             return series.fill_nan(None) if np.isnan(values).any() else series
         # These containers tell NaN from null, and each stays what it was.
         return _with_nulls(series, source.is_null() & new(np.isnan(values))) if source.null_count() else series
+
+
+def _decoded(column: nw.Series[Any]) -> nw.Series[Any]:
+    """Categories as their values, and text in the form that every operation takes."""
+    if column.implementation.is_pyarrow() and column.dtype in (nw.Categorical, nw.String):
+        native = column.to_native()
+        plain = getattr(native.type, "value_type", native.type)
+        column = nw.from_native(native.cast("large_string" if plain == "string_view" else plain), series_only=True)
+        return column.alias("value")
+    return column.cast(nw.String) if column.dtype in (nw.Categorical, nw.Enum) else column
+
+
+class BatchTable(FrameTable):
+    """An Arrow record batch, which narwhals does not know."""
+
+    def __init__(self, batch: Any) -> None:
+        import pyarrow as pa
+
+        super().__init__(nw.from_native(pa.Table.from_batches([batch]), eager_only=True))
+
+    def rebuild(self, numbers: Columns, changes: Changes) -> Any:
+        import pyarrow as pa
+
+        table = super().rebuild(numbers, changes)
+        return pa.record_batch([column.combine_chunks() for column in table.columns], table.schema)
 
 
 def _with_nulls(series: nw.Series[Any], nulls: nw.Series[Any]) -> nw.Series[Any]:

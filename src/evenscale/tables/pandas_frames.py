@@ -8,7 +8,7 @@ import pandas as pd
 
 from evenscale.core.columns import Columns
 from evenscale.kernels.jit import Array
-from evenscale.tables.base import Changes, ColumnType, Labelled, NewColumn, Table, as_label
+from evenscale.tables.base import Changes, ColumnType, Labelled, NewColumn, Table, as_label, objects_as_numbers
 from evenscale.tables.encoding import Times, in_width
 
 _BY_KIND: dict[str, ColumnType] = {
@@ -51,7 +51,8 @@ class PandasTable(Table):
     def time_zone(self, name: str) -> str | None:
         dtype = self.dtypes[self.positions[name]]
         zone = getattr(getattr(dtype, "pyarrow_dtype", dtype), "tz", None)
-        return None if zone is None else str(zone)
+        # Only a zone with a standard name can be saved. Any other comes back as UTC, which is the same moment.
+        return None if zone is None else "UTC" if "(" in str(zone) else str(zone)
 
     def values(self, name: str) -> Array:
         column, column_type = self._column(self.positions[name]), self.type_of(name)
@@ -64,6 +65,8 @@ class PandasTable(Table):
                 else pd.to_datetime(column, utc=True).dt.tz_localize(None)
             )
             return np.asarray(naive.to_numpy())
+        if column.dtype == object:
+            return objects_as_numbers(column.to_numpy(), column.notna().to_numpy())
         if column_type == "float":
             dtype = (
                 column.dtype.numpy_dtype if column.dtype.kind == "f" and hasattr(column.dtype, "numpy_dtype") else float

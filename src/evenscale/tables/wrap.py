@@ -24,8 +24,10 @@ def as_frame(data: Any) -> Table | None:
         return PandasTable(data)
     import narwhals as nw
 
-    from evenscale.tables.frames import FrameTable
+    from evenscale.tables.frames import BatchTable, FrameTable
 
+    if (arrow := sys.modules.get("pyarrow")) and isinstance(data, arrow.RecordBatch):
+        return BatchTable(data)
     frame = nw.from_native(data, pass_through=True, allow_series=True)
     if isinstance(frame, nw.LazyFrame):
         raise EvenscaleError("A lazy frame has no rows yet. Collect it first.")

@@ -1,0 +1,55 @@
+"""A table that has been read, with the way back to its files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from unicodedata import normalize
+
+import narwhals as nw
+import polars as pl
+
+from evenscale.errors import CellError, EvenscaleError
+from evenscale.files.sources import Format
+from evenscale.tables.base import ColumnType, Labelled
+from evenscale.tables.frames import FrameTable
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The rows of one or more files. Columns that are not scaled are written from `as_text` or `as_typed`."""
+
+    values: pl.DataFrame
+    as_text: pl.DataFrame
+    as_typed: pl.DataFrame
+    format: Format
+    typed: bool
+    locate: Callable[[int], str]
+
+    def table(self, rows: pl.Series | None = None) -> FrameTable:
+        frame = nw.from_native(self.values if rows is None else self.values.filter(rows), eager_only=True)
+        return FrameTable(frame) if self.typed else _SettledTable(frame)
+
+    def explained(self, error: CellError) -> EvenscaleError:
+        return located(error, self.locate)
+
+
+def located(error: CellError, locate: Callable[[int], str]) -> EvenscaleError:
+    """The error with its row's place in the files."""
+    return EvenscaleError(f"{locate(error.row)}, column {error.column!r}: {error.problem}")
+
+
+class _SettledTable(FrameTable):
+    """The reader has already looked through the text for numbers."""
+
+    def type_of(self, name: str) -> ColumnType:
+        column_type = super().type_of(name)
+        return "category" if column_type == "text" else column_type
+
+    def _find_labels(self, name: str, rows: int | None) -> Labelled:
+        """Spellings that look the same are the same, and a blank is missing."""
+        typed = super()._find_labels(name, rows)
+        tidy = [
+            normalize("NFC", label.replace("\u00a0", " ").strip()) if isinstance(label, str) else label
+            for label in typed.labels
+        ]
+        codes = {label: code for code, label in enumerate(dict.fromkeys(tidy))}
+        return Labelled(Labelled(typed.codes, tidy).recoded(codes, -1), list(codes)).without([""])
