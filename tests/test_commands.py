@@ -194,3 +194,9 @@ def test_order_by_reads_months_padded_numbers_and_short_years(cli, cells):
     pl.DataFrame({"at": cells, "row": [2, 3, 4], "x": 5}).write_csv("t.csv")
     cli("scale", "t.csv", "--order-by", "at", "--keep", "row", "-o", "out")
     assert parts()[1]["row"].to_list() == [4]
+
+
+def test_the_inverse_says_which_columns_it_left(cli):
+    cli("fit", HOUSES, "-o", "s.json")
+    Path("t.csv").write_text("built,predicted price\n0,0.5\n")
+    assert "does not know 'predicted price'" in cli("inverse", "s.json", "t.csv").err

@@ -1,9 +1,11 @@
 """A plan applied to the rows of files, ready to be written."""
 
+import warnings
+
 import polars as pl
 
 from evenscale.core.plan import ColumnPlan, Plan
-from evenscale.errors import CellError
+from evenscale.errors import CellError, listing
 from evenscale.files.names import nameless
 from evenscale.files.options import Expected
 from evenscale.files.read import Expectations
@@ -37,6 +39,8 @@ def result_of(plan: Plan, sheet: Sheet, *, inverse: bool, textual: bool) -> pl.D
         result: pl.DataFrame = applier.inverse(table, tidy=True) if inverse else applier.transform(table)
     except CellError as error:
         raise sheet.explained(error) from None
+    if inverse and (unknown := [name for name in table.names if name not in applier.by_output]):
+        warnings.warn(f"The scaler does not know {listing(unknown)}, which is passed through as it is.", stacklevel=1)
     # The table knows its columns by the plan's names, even where they were matched by position.
     planned = dict(zip(sheet.values.columns, table.names, strict=True))
     originals = sheet.as_text if textual else sheet.as_typed

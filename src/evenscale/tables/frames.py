@@ -111,8 +111,10 @@ def _decoded(column: nw.Series[Any]) -> nw.Series[Any]:
     if column.implementation.is_pyarrow() and column.dtype in (nw.Categorical, nw.String):
         native = column.to_native()
         plain = getattr(native.type, "value_type", native.type)
-        column = nw.from_native(native.cast("large_string" if plain == "string_view" else plain), series_only=True)
-        return column.alias("value")
+        decoded: nw.Series[Any] = nw.from_native(
+            native.cast("large_string" if plain == "string_view" else plain), series_only=True
+        )
+        return decoded.alias("value")
     return column.cast(nw.String) if column.dtype in (nw.Categorical, nw.Enum) else column
 
 
