@@ -16,7 +16,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--columns", type=int, default=20)
     parser.add_argument("--data", choices=["lognormal", "normal", "uniform", "exponential"], default="lognormal")
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=6)
     parser.add_argument("--only", default="", help="only the rows whose name holds this text")
     options = parser.parse_args()
     data = getattr(np.random.default_rng(0), options.data)(size=(options.rows, options.columns))

@@ -7,24 +7,28 @@ import time
 import tracemalloc
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
-from statistics import median
 from typing import Any
 
 Job = Callable[[], Any]
 
 
 def race(jobs: dict[str, Job], rounds: int, budget: float = 4.0) -> dict[str, float]:
-    """Median milliseconds. The jobs take turns, so that a busy spell hits all; each stops past its budget."""
+    """Each job's best milliseconds over rounds of five runs, or as many as its budget of seconds allows.
+
+    The jobs take turns, so that a busy spell hits all. Runs follow each other because a virtual machine
+    hands idle memory back to its host, and the next large array pays for fetching it.
+    """
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds):
         for name, job in jobs.items():
-            if sum(times[name]) < budget:
-                gc.collect()
-                start = time.perf_counter()
-                result = job()
-                times[name].append(time.perf_counter() - start)
-                del result
-    return {name: 1000 * median(seconds) for name, seconds in times.items()}
+            gc.collect()
+            for _ in range(5):
+                if sum(times[name]) < budget:
+                    start = time.perf_counter()
+                    result = job()
+                    times[name].append(time.perf_counter() - start)
+                    del result
+    return {name: 1000 * min(seconds) for name, seconds in times.items()}
 
 
 def peak_megabytes(job: Job) -> float:

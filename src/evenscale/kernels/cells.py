@@ -39,14 +39,3 @@ def add_to_cells(values: Floats, weights: Floats, offset: float, shift: int, fir
             cells[cell, 0] += weight
             cells[cell, 1] += weight * inside
             cells[cell, 2] += weight * inside * inside
-
-
-@kernel
-def mean_and_deviation(values: Floats, shares: Floats, unit: float) -> tuple[float, float]:
-    """Of a few weighted points, none much larger than `unit`. BLAS would add in an order set by its threads."""
-    mean = variance = 0.0
-    for i in range(len(values)):
-        mean += shares[i] * values[i]
-    for i in range(len(values)):
-        variance += shares[i] * ((values[i] - mean) / unit) ** 2
-    return mean, np.sqrt(variance) * unit

@@ -6,15 +6,16 @@ they keep the cell's mean and variance. The likelihood then costs the same for a
 
 from collections.abc import Callable
 from functools import cache
-from math import frexp, ldexp, log
+from math import frexp, ldexp
 from typing import NamedTuple
 
 import numpy as np
 
 from evenscale.core.distribution import Distribution
 from evenscale.core.moments import NO_WEIGHTS
-from evenscale.kernels.cells import add_to_cells, key_of, mean_and_deviation, values_at
+from evenscale.kernels.cells import add_to_cells, key_of, values_at
 from evenscale.kernels.jit import Floats
+from evenscale.kernels.stretch import try_exponent
 
 _CELLS = 2048
 # Cells are fine enough when the curve bends little across one, and less still as weighed by the variance
@@ -66,22 +67,15 @@ def _maximise(logs: Floats, weights: Floats, problem: Problem) -> Estimate:
     from scipy.optimize import brentq  # Slow to import, and no other method needs it.
 
     shares = weights / weights.sum()
-    least_at, greatest_at = logs.argmin(), logs.argmax()
-    mean_log, reach = float((logs * shares).sum()), float(logs[greatest_at] - logs[least_at])
-    bend = np.where(logs < 0, 2.0, 0.0) if problem.two_sided else 0.0
-
-    def moments(exponent: float) -> tuple[float, float]:
-        # The curve is smooth through exponent 0, so a hair beside it will do.
-        exponents = (exponent + 1e-15 / reach if exponent in (0, 2) else exponent) - bend
-        results = np.expm1(logs * exponents)
-        results /= exponents
-        return mean_and_deviation(results, shares, max(abs(results[least_at]), abs(results[greatest_at])))
+    mean_log, reach = float((logs * shares).sum()), float(logs.max() - logs.min())
 
     @cache
+    def tried(exponent: float) -> tuple[float, float, float]:
+        return try_exponent(logs, shares, float(exponent), 2.0 if problem.two_sided else 0.0)
+
     def slope(exponent: float) -> float:
         """Of the log-likelihood per row. Its root can be found far more exactly than the flat maximum."""
-        nudge = 1e-4 / reach
-        return mean_log - log(moments(exponent + nudge)[1] / moments(exponent - nudge)[1]) / (2 * nudge)
+        return mean_log - tried(exponent)[2]
 
     # The likelihood is concave, so its slope has one root at most.
     least, greatest = problem.limits(mean_log)
@@ -91,7 +85,7 @@ def _maximise(logs: Floats, weights: Floats, problem: Problem) -> Estimate:
         exponent = greatest
     else:
         exponent = float(brentq(slope, least, greatest, xtol=1e-10 / reach, disp=False))
-    return Estimate(exponent, *moments(exponent))
+    return Estimate(exponent, *tried(exponent)[:2])
 
 
 def _condense(column: Distribution, problem: Problem, most: int) -> tuple[Floats, Floats]:
