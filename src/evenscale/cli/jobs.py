@@ -80,7 +80,10 @@ def fit(files: Sequence[str], output: Path, learning: Learning, reading: Reading
         plan = _learn(sheet, settings, None)
     with _writing(output) as draft:
         text = saved.encode(settings, plan)
-        sys.stdout.buffer.write(text) if str(draft) == STANDARD_STREAM else draft.write_bytes(text)
+        if str(draft) == STANDARD_STREAM:
+            sys.stdout.buffer.write(text)
+        else:
+            draft.write_bytes(text)
     _report(plan, f"Learned from {plan.rows} rows. Wrote {output}.")
 
 

@@ -53,18 +53,20 @@ def _parse_method(name: str, arguments: str) -> Method:
 
 
 def parse_assignments(texts: Sequence[str] | None) -> list[tuple[str, Chain]]:
-    matches = [_ASSIGNMENT.fullmatch(text) for text in texts or ()]
-    for text, match in zip(texts or (), matches, strict=True):
-        if match is None:
+    assignments = []
+    for text in texts or ():
+        if not (match := _ASSIGNMENT.fullmatch(text)):
             raise SettingsError(f"--column {text!r} is not valid. Write it as in --column price=log.")
-    return [(match[1], parse_chain(match[2])) for match in matches if match]
+        assignments.append((match[1], parse_chain(match[2])))
+    return assignments
 
 
 def find_name(typed: str, names: Sequence[str]) -> str:
     """The column meant, if only case or outer spaces differ."""
-    alike = [name for name in names if folded(name) == folded(typed)]
-    if typed in names or len(alike) == 1:
-        return typed if typed in names else alike[0]
+    if typed in names:
+        return typed
+    if len(alike := [name for name in names if folded(name) == folded(typed)]) == 1:
+        return alike[0]
     raise SettingsError(f"There is no column {typed!r}. {suggestion(typed, names)}")
 
 

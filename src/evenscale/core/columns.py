@@ -48,13 +48,8 @@ class Columns:
         """Each block as contiguous (segments, rows, width): one wide segment, or one for each column."""
         return [block[None] if block.flags.c_contiguous else block.T[:, :, None] for block in self.blocks]
 
-    @cached_property
-    def _places(self) -> list[tuple[int, int]]:
-        return [(index, column) for index, block in enumerate(self.blocks) for column in range(block.shape[1])]
-
     def __getitem__(self, position: int) -> Array:
-        block, column = self._places[position]
-        return self.blocks[block][:, column]
+        return self.blocks[0][:, position] if len(self.blocks) == 1 else self.blocks[position][:, 0]
 
     def empty_like(self, order: Literal["K", "F"] = "K") -> "Columns":
         dtypes = {block.dtype for block in self.blocks}

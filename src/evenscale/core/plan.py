@@ -86,7 +86,3 @@ class Plan(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
             for column in self.columns
         ):
             raise ValueError("a column's steps do not match the groups")
-
-    @property
-    def outputs(self) -> list[str]:
-        return [name for column in self.columns for name in column.outputs]

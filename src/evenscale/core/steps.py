@@ -31,7 +31,7 @@ def _inside_one(y: Value, size: Value, ops: Operations) -> Value:
 
 
 def _stretch(logs: Value, exponent: float, ops: Operations) -> Value:
-    """Overwrites `logs`, since a fresh array for each product costs a fifth of the time."""
+    """Overwrites `logs`, which saves a fresh array for each product."""
     if exponent:
         logs *= exponent
         logs = ops.expm1(logs)

@@ -38,10 +38,12 @@ class PowerTransformer(DropIn):
 
     def inverse_transform(self, X: Any) -> Any:
         """Undo `transform`. A value that no input scales to becomes NaN, with a warning."""
-        dense = isinstance(as_numeric(X), Table)
-        before = _gaps(X) if dense else 0
+        data = as_numeric(X)
+        if not isinstance(data, Table):
+            return super().inverse_transform(X)
+        before = _present(data)
         result = super().inverse_transform(X)
-        if dense and len(lost := np.flatnonzero(_gaps(result) > before)):
+        if len(lost := np.flatnonzero(_present(as_numeric(result)) < before)):
             problem = (
                 f"Some values in column {listing(lost.tolist())} are beyond what any input scales to, and became NaN."
             )
@@ -69,6 +71,5 @@ class PowerTransformer(DropIn):
         return [steps and (replace(steps[0], exponent=float(exponent)), *steps[1:]) for steps, exponent in pairs]
 
 
-def _gaps(values: Any) -> Any:
-    table = as_numeric(values)
-    return table.rows - Moments.of(table.numbers(table.names)).count
+def _present(table: Table) -> Floats:
+    return Moments.of(table.numbers(table.names)).count

@@ -12,7 +12,7 @@ from evenscale.errors import EvenscaleError, listing
 from evenscale.files.decoding import with_utf8
 from evenscale.files.layout import SAMPLE_ROWS, Row, find_layout, is_blank
 from evenscale.files.names import nameless
-from evenscale.files.numbers import CODE
+from evenscale.files.numbers import CODE, doubtful_pattern
 from evenscale.files.options import MOST_LINE_BYTES, Cells, Expected, ReadOptions, line_too_long
 from evenscale.files.separator import find_separator
 from evenscale.scaling.text import names_an_identifier
@@ -20,7 +20,7 @@ from evenscale.scaling.text import names_an_identifier
 _SAMPLE_CHARACTERS = 1 << 20
 _CODE, _WHOLE = re.compile(CODE), re.compile(r"-?[0-9]+")
 _PLAIN = re.compile(r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-_DOUBTFUL = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_DOUBTFUL = re.compile(doubtful_pattern("."))
 
 
 def read_delimited(
@@ -96,10 +96,10 @@ class _Reader:
 
     def _plain_number_types(self, expected: Callable[[str], Expected]) -> dict[str, pl.DataType]:
         """Columns that Polars may parse as it reads: those that open as plain numbers and will be scaled."""
-        body = [row for row in self.sample[self.layout.first_row :] if len(row) == len(self.layout.names)]
         types: dict[str, pl.DataType] = {}
         if self.decimal == "," or self.path.stat().st_size < _SAMPLE_CHARACTERS:
             return types
+        body = [row for row in self.sample[self.layout.first_row :] if len(row) == len(self.layout.names)]
         for name, column in zip(self.layout.names, zip(*body, strict=True), strict=False):
             cells = set(column) - {""}
             scaled = expected(name) == "number" or (

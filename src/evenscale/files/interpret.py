@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from evenscale.errors import CellError
-from evenscale.files.numbers import Column, could_be_numeric
+from evenscale.files.numbers import Column, could_be_numeric, doubtful_pattern
 from evenscale.files.options import Cells, Expected, ReadOptions
 from evenscale.kernels.threads import spread
 
@@ -61,7 +61,7 @@ def _shared_decimal(column: Column, file_marks: set[str], separator: str) -> str
     for mark in ",." if "," in file_marks or separator == ";" else ",":
         _refuse_any(
             column,
-            column.doubtful(mark),
+            column.cells.str.contains(doubtful_pattern(mark)),
             "could have a decimal mark or a thousands separator. Set --decimal to '.' or ','.",
         )
     return "."

@@ -92,7 +92,9 @@ class Column:
         """The decimal mark that more cells vouch for, or None if none vouches for either."""
         if self.irregular.is_empty():
             parts = () if self.plain.dtype.is_integer() else (self.cells.head(100), self.cells)
-            points = (part.str.contains(".", literal=True) & ~_doubtful(part, ".") for part in parts)
+            points = (
+                part.str.contains(".", literal=True) & ~part.str.contains(doubtful_pattern(".")) for part in parts
+            )
             return "." if any(shown.any() for shown in points) else None
         bare = _bare(self.cells)
         point, comma = (bare.str.contains(_notation(mark)) for mark in ".,")
@@ -100,10 +102,6 @@ class Column:
         if votes == (0, 0) and self.irregular.str.contains("[$£¥₹].*,").any():
             return "."  # No one writes these currencies with a decimal comma and three decimals.
         return None if votes == (0, 0) else "." if votes[0] >= votes[1] else ","
-
-    def doubtful(self, mark: str) -> pl.Series:
-        """Cells such as `1,234`, whose one mark may be either a decimal or a thousands separator."""
-        return _doubtful(self.cells, mark)
 
     def read(self, decimal: str) -> Numbers:
         """A cell that cannot be read becomes null."""
@@ -133,8 +131,9 @@ def _as_plain_numbers(text: pl.Series) -> pl.Series:
     return text.cast(pl.Float64, strict=False)
 
 
-def _doubtful(cells: pl.Series, mark: str) -> pl.Series:
-    return cells.str.contains(rf"^[^0-9.,]*[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}[^0-9.,]*$")
+def doubtful_pattern(mark: str) -> str:
+    """Cells such as `1,234`, whose one mark may be either a decimal or a thousands separator."""
+    return rf"^[^0-9.,]*[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}[^0-9.,]*$"
 
 
 def _bare(cells: pl.Series) -> pl.Series:

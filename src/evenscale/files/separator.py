@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import duckdb
-
 from evenscale.errors import EvenscaleError
 
 _QUOTED = re.compile(r'(?<![^\n,;\t| ])"(?:[^"]|"")*+"')
@@ -22,6 +20,8 @@ def find_separator(lines: Sequence[str], decimal: str | None, scratch: Path) -> 
     rows = [row for row in text.split("\n") if row]
     if not re.search(r"[;\t|]", text):
         return ";" if decimal == "," and rows and "," not in rows[0] else ","
+    import duckdb  # Slow to import, and a file of nothing but commas does without it.
+
     # The start of a very long line tells as much, and DuckDB is slow on thousands of columns.
     (scratch / "sample").write_text("".join(row[:2000].replace(",", ".") + "\n" for row in rows), "utf-8")
     with duckdb.connect(config={"threads": 1}) as connection:

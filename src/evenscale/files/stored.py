@@ -16,14 +16,12 @@ def read_stored(path: Path, kind: Format, options: ReadOptions, scratch: Path) -
         frame = with_utf8(_read_json, path, options.encoding, scratch)
     else:
         with path.open("rb") as file:
-            stream = kind == "arrow" and not opening(path).startswith(b"ARROW1")
-            frame = (
-                pl.read_parquet(file)
-                if kind == "parquet"
-                else pl.read_ipc_stream(file)
-                if stream
-                else pl.read_ipc(file)
-            )
+            if kind == "parquet":
+                frame = pl.read_parquet(file)
+            elif opening(path).startswith(b"ARROW1"):
+                frame = pl.read_ipc(file)
+            else:
+                frame = pl.read_ipc_stream(file)
     if not frame.width:
         raise EvenscaleError("it is empty.")
     check_width(frame.width)

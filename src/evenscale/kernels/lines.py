@@ -65,11 +65,7 @@ def line_after(inputs: Floats, values: Floats, line: tuple[float, ...], largest:
     fill, center, scale, width, offset, low, high = line
     sound = True
     for i in range(len(values)):
-        # The compiler makes a loop of each case, and the one without a division is twice as fast.
-        if scale == 1:
-            result = _line(values[i], fill, center, 1.0, width, offset, low, high)
-        else:
-            result = _line(values[i], fill, center, scale, width, offset, low, high)
+        result = _line(values[i], fill, center, scale, width, offset, low, high)
         sound &= (inputs[i] != inputs[i]) | ((abs(inputs[i]) < np.inf) & (abs(result) <= largest))
         out[i] = result
     return sound

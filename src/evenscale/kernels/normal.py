@@ -1,4 +1,4 @@
-"""The normal quantile function, in a form that vectorises. SciPy's takes ten times as long."""
+"""The normal quantile function, in a form that vectorises. SciPy's takes over twice as long."""
 
 import numpy as np
 

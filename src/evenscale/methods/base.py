@@ -37,6 +37,11 @@ class Method(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
         """Whether the formula would leave a constant column away from 0 for no reason of the user's."""
         return False
 
+    @property
+    def knows_range(self) -> bool:
+        """Whether the user has said what range the values can take."""
+        return False
+
     def options(self) -> dict[str, Any]:
         """Those that are not at their default, as plain Python values."""
         fields = to_builtins(self, enc_hook=lambda value: value.tolist())

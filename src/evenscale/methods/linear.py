@@ -101,6 +101,10 @@ class MinMax(Method, frozen=True, tag="minmax"):
     def needs_constant_centred(self) -> bool:
         return self.bounds is None and self.feature_range[0] < 0 <= self.feature_range[1]
 
+    @property
+    def knows_range(self) -> bool:
+        return self.bounds is not None
+
     def learn(self, summary: Summary) -> Sequence[Steps]:
         if self.bounds is None:
             return super().learn(summary)

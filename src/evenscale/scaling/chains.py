@@ -9,17 +9,12 @@ from evenscale.core.summary import Summary
 from evenscale.methods.base import Chain, Method
 
 
-def learn_chain(chain: Chain, summary: Summary) -> list[Sequence[Steps]]:
-    """For each stage, each column's steps."""
+def learn_chain(chain: Chain, summary: Summary) -> Sequence[Steps]:
+    """Each column's steps through all the stages."""
     stages = [_learn_stage(chain[0], summary)]
     for method in chain[1:]:
         summary = summary.after(stages[-1])
         stages.append(_learn_stage(method, summary))
-    return stages
-
-
-def joined(stages: list[Sequence[Steps]]) -> Sequence[Steps]:
-    """Each column's steps through all the stages."""
     return stages[0] if len(stages) == 1 else [sum(parts, ()) for parts in zip(*stages, strict=True)]
 
 

@@ -19,7 +19,7 @@ from evenscale.methods import Auto, Identity
 from evenscale.methods.auto import Choice
 from evenscale.methods.base import Chain, learn_present
 from evenscale.methods.registry import makes_indicators, short_form
-from evenscale.scaling.chains import joined, learn_chain
+from evenscale.scaling.chains import learn_chain
 from evenscale.scaling.roles import Role
 from evenscale.scaling.settings import Settings
 from evenscale.tables.base import Table
@@ -71,7 +71,7 @@ class NumberLearner:
             self.encodings[position] = replace(own, origin=first.origin)
 
     def flags(self) -> list[int]:
-        if getattr(self.settings.chain[0], "bounds", None):
+        if self.settings.chain[0].knows_range:
             return []  # Known bounds say what 1 means: a dark pixel is no flag.
         moments = self.summary.moments
         # Within 0 to 1, only a column of 0 and 1 has this much variance. Rounding leaves room for doubt.
@@ -112,7 +112,7 @@ class NumberLearner:
         chain, role = choices[0].chain, self.roles[positions[0]]
         summary = self._summary_of(positions, role)
         repeats = len(positions) if role.shared else 1
-        steps = list(joined(learn_chain(chain, summary))) * repeats
+        steps = list(learn_chain(chain, summary)) * repeats
         group_steps = self._learn_groups(positions, chain) * repeats
         empty, constant = ((summary.moments.count == 0).tolist() * repeats, summary.moments.constant.tolist() * repeats)
         label = " > ".join(short if isinstance(short := short_form(method), str) else method.name for method in chain)
@@ -147,7 +147,7 @@ class NumberLearner:
         scales = []
         for summary in [reduce(Summary.merge, summaries)] if shared else summaries:
             large = np.flatnonzero(summary.moments.count[:-1] >= self.settings.min_group_size).tolist()
-            scales.append((tuple(large), joined(learn_chain(chain, summary.select(large))) if large else ()))
+            scales.append((tuple(large), learn_chain(chain, summary.select(large)) if large else ()))
         return scales
 
     def _fills(self, summary: Summary) -> list[float]:
