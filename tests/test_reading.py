@@ -380,3 +380,16 @@ def test_a_workbooks_other_types_pass_through(cli):
     cli("fit", workbook(["x", "on", "took", "day"], *rows), "--method", "minmax", "-o", "s.json")
     cli("transform", "s.json", "book.xlsx", "-o", "out.parquet")
     assert pl.read_parquet("out.parquet").rows() == [(0, *rows[0][1:]), (1, *rows[1][1:3], None)]
+
+
+def test_a_column_that_the_first_file_leaves_empty_is_settled_by_the_next(cli):
+    files = write("1.csv", "a,b\n,2\n,3\n"), write("2.tsv", "a\tb\n5\t2\n7\t3\n"), write("3.csv", "a,b\noops,2\n")
+    assert "3.csv, row 1 (line 2), column 'a': 'oops'" in cli("fit", *files, "-o", "s.json", status=1).err
+
+
+def test_an_unused_order_by_does_not_let_a_bad_cell_pass(cli):
+    write("t.csv", "a,b\n2,5\n4,6\n8,3\noops,7\n")
+    assert (
+        "'oops' is not a number"
+        in cli("scale", "t.csv", "--order-by", "a", "--test-size", 0, "-o", "out", status=1).err
+    )

@@ -36,7 +36,7 @@ def scale(files: Sequence[str], folder: Path, split: Split, learning: Learning, 
     if folder.exists() and not folder.is_dir():
         raise SettingsError(f"{folder} is a file, but the outputs need a folder.")
     with _scratch() as scratch:
-        sheet, settings = _read_for_learning(paths, learning, reading, scratch, split.order_by)
+        sheet, settings = _read_for_learning(paths, learning, reading, scratch, split.order_by if split.share else None)
         extension = extension_of(paths[0]) if can_write(paths[0]) and paths[0].suffix else f".{sheet.format}"
         train_path, test_path, scaler_path = (
             folder / f"train{extension}",

@@ -62,7 +62,7 @@ def read_files(paths: Sequence[Path], options: ReadOptions, expectations: Expect
         parts.append(
             [pl.DataFrame(dict(zip(columns, view, strict=True))) for view in zip(*columns.values(), strict=True)]
         )
-        expectations = Expectations({series.name: _settled(series, expectations) for series in parts[0][0]}, "any")
+        expectations = Expectations({series.name: _settled(series, expectations) for series in parts[-1][0]}, "any")
     values, as_text, as_typed = (_stacked(frames, names) for frames in zip(*parts, strict=True))
     return Sheet(values, as_text, as_typed, files[0][0], files[0][1].typed, locate)
 
