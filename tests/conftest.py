@@ -1,3 +1,6 @@
+import os
+import shutil
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +45,24 @@ def cli(capfd, tmp_path, monkeypatch):
         return outcome
 
     return call
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """Spark in local mode, on loopback."""
+    if not shutil.which("java"):
+        pytest.skip("Spark needs Java, which is not installed")
+    sql = pytest.importorskip("pyspark.sql")
+    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    options = {
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    session = sql.SparkSession.builder.master("local[2]").config(map=options).getOrCreate()
+    yield session
+    session.stop()
 
 
 @pytest.fixture

@@ -15,7 +15,18 @@ from numpy.testing import assert_array_equal
 import evenscale as es
 from evenscale.kernels.threads import spread
 
-LAYERS = [["errors"], ["kernels"], ["core"], ["methods", "tables"], ["scaling"], ["files"], ["estimators", "cli"]]
+LAYERS = [
+    ["errors"],
+    ["kernels"],
+    ["core"],
+    ["methods", "tables"],
+    ["scaling"],
+    ["files", "engines", "exports", "redundancy"],
+    ["advice"],
+    ["plot"],
+    ["page"],
+    ["estimators", "cli"],
+]
 DIGEST = """
 import hashlib, numpy as np, evenscale as es
 x = np.random.default_rng(0).lognormal(size=(400_000, 4))

@@ -1,6 +1,7 @@
 """Everything that evenscale raises or warns of on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -16,6 +17,10 @@ class SavedScalerError(EvenscaleError):
     """A saved scaler is damaged, too large, or from a newer version."""
 
 
+class MissingExtraError(EvenscaleError, ImportError):
+    """An optional library is not installed."""
+
+
 class CellError(EvenscaleError):
     """One value cannot be used. `row` is its position, counted from 0."""
 
@@ -29,6 +34,17 @@ class CellError(EvenscaleError):
 
 class UnseenCategoryWarning(UserWarning):
     """A category that the training rows did not hold was encoded as all zeros."""
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around the imports of an optional library."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"This needs {error.name}, which comes with an extra. In evenscale's folder, run: pip install '.[{extra}]'"
+        ) from None
 
 
 def infinity_error(column: str, row: int, value: float) -> CellError:

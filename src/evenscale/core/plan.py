@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from evenscale.core.steps import Steps
 
 Label = str | int | float | bool
-Kind = Literal["number", "category", "flag", "identifier", "date", "text", "other", "kept", "group"]
+Kind = Literal["number", "category", "flag", "identifier", "date", "text", "other", "kept", "group", "dropped"]
 Count = Annotated[int, Meta(ge=0)]
 # What a column's numbers stand for: "float", "integer", or a NumPy time type with its unit.
 Unit = Annotated[str, Meta(pattern=r"^(float|integer|(datetime|timedelta)64\[(Y|M|W|D|h|m|s|ms|us|ns)\])\Z")]
@@ -55,7 +55,12 @@ class ColumnPlan(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        return self.indicators or (self.name,)
+        return () if self.kind == "dropped" else self.indicators or (self.name,)
+
+    @property
+    def needed(self) -> bool:
+        """Whether a later table must have this column."""
+        return self.kind not in ("kept", "dropped")
 
     @property
     def changes(self) -> bool:

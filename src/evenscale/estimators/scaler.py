@@ -46,6 +46,9 @@ class Scaler(TableTransformer, auto_wrap_output_keys=None):  # type: ignore[call
         Values that stand for "missing", such as -200.
     min_group_size
         A group with fewer training values than this, or one not seen in training, gets the overall scale.
+    model
+        What the rows are for, which guides "auto" and "tuned": "knn", "svm", "linear", "neural", "pca", "kmeans",
+        "tree", or an estimator.
 
     Examples
     --------
@@ -67,6 +70,7 @@ class Scaler(TableTransformer, auto_wrap_output_keys=None):  # type: ignore[call
         categorical: Literal["onehot", "keep"] = "onehot",
         missing: Label | Iterable[Label] | None = None,
         min_group_size: int = 5,
+        model: Any = None,
     ) -> None:
         self.method = method
         self.columns = columns
@@ -76,6 +80,7 @@ class Scaler(TableTransformer, auto_wrap_output_keys=None):  # type: ignore[call
         self.categorical = categorical
         self.missing = missing
         self.min_group_size = min_group_size
+        self.model = model
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the training rows. `y` is never read."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from evenscale.core.summary import Summary
 from evenscale.methods.base import Chain, Method
+from evenscale.methods.families import Family
 from evenscale.methods.linear import Robust, Standard
 
 _STANDARD, _ROBUST = (Standard(),), (Robust(),)
@@ -27,7 +28,7 @@ class Auto(Method, frozen=True, tag="auto"):
     def ignores_shift(self) -> bool:
         return True
 
-    def choose(self, summary: Summary) -> list[Choice]:
+    def choose(self, summary: Summary, family: Family | None) -> list[Choice]:
         moments = summary.moments
         choices = [Choice(_STANDARD, "no outliers that swamp the rest")] * len(summary.names)
         # A column within four deviations of its mean has no outliers, and needs no quantiles.

@@ -31,7 +31,7 @@ class Applier:
         self.by_name = {column.name: column for column in plan.columns}
         self.by_output = {output: column for column in plan.columns for output in column.outputs}
         self._inputs, self._outputs = (
-            {name: column.kind != "kept" for name, column in known.items()} for known in (self.by_name, self.by_output)
+            {name: column.needed for name, column in known.items()} for known in (self.by_name, self.by_output)
         )
         self._runners: dict[bool, tuple[Sequence[str], Runner | KeyedRunner]] = {}
 
@@ -54,6 +54,8 @@ class Applier:
         for column in columns:
             if column.categories:
                 changes[column.name] = _encoded(column, self._codes(column, table))
+            elif column.kind == "dropped":
+                changes[column.name] = {}
         return table.rebuild(numbers, changes)
 
     def inverse(self, table: Table, *, tidy: bool = False) -> Any:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from msgspec.structs import replace
@@ -88,7 +88,9 @@ class NumberLearner:
         chain = role.chain or self.settings.chain
         summary = self._summary_of(positions, role)
         if isinstance(chain[0], Auto):
-            choices = learn_present(summary, chain[0].choose, Choice((Identity(),), ""))
+            choices = learn_present(
+                summary, partial(chain[0].choose, family=self.settings.model), Choice((Identity(),), "")
+            )
         else:
             choices = [Choice(chain, "you chose it" if role.chain else "the method for numbers")] * len(summary.names)
         if role.shared:

@@ -12,6 +12,7 @@ from msgspec import Struct
 from evenscale.core.plan import Label
 from evenscale.errors import SettingsError, suggestion
 from evenscale.methods.base import Method
+from evenscale.methods.families import Family, family_of
 from evenscale.methods.registry import TYPES, MethodSpec, resolve, short_form
 from evenscale.tables.base import Table, as_label
 
@@ -47,6 +48,7 @@ class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
     categorical: Literal["onehot", "keep"] = "onehot"
     missing: tuple[Label, ...] = ()
     min_group_size: int = 5
+    model: Family | None = None
 
     def __post_init__(self) -> None:
         if any(method.name == "onehot" for method in resolve(self.chain)):
@@ -68,6 +70,7 @@ class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
         by: Keys = None,
         impute: Impute = None,
         missing: Label | Iterable[Label] | None = None,
+        model: Any = None,
         **plain: Any,
     ) -> "Settings":
         if not isinstance(columns, Mapping | None):
@@ -79,6 +82,7 @@ class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
             as_keys(by),
             float(impute) if isinstance(impute, Real) else impute,
             missing=tuple(map(as_label, _several(missing))),
+            model=family_of(model),
             **plain,
         )
 
@@ -98,6 +102,7 @@ class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
             "categorical": self.categorical,
             "missing": list(self.missing) or None,
             "min_group_size": self.min_group_size,
+            "model": self.model,
         }
 
 
