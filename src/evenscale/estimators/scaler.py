@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from evenscale.core.plan import Label, Plan
-from evenscale.estimators.output import TableTransformer
+from evenscale.estimators.serving import Serving
 from evenscale.files.atomic import replacing
 from evenscale.kernels.jit import Array
 from evenscale.methods.registry import MethodSpec
@@ -22,7 +22,7 @@ from evenscale.tables.base import Table
 from evenscale.tables.wrap import as_table
 
 
-class Scaler(TableTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Scales the numbers of a table, encodes its categories, and leaves the rest alone.
 
     It takes NumPy arrays and pandas, Polars and Arrow tables, and returns the kind that came in.
@@ -93,12 +93,14 @@ class Scaler(TableTransformer, auto_wrap_output_keys=None):  # type: ignore[call
     def transform(self, X: Any) -> Any:
         """Scale rows with what `fit` learned. Columns are matched by name, and unknown ones pass through."""
         self._require_fitted()
-        return self._transform(as_table(X))
+        served = self._served(X)
+        return self._transform(as_table(X)) if served is None else served
 
     def inverse_transform(self, X: Any) -> Any:
         """Bring any of the scaled columns back to their own units, and one-hot columns back to their category."""
         self._require_fitted()
-        return self._applier.inverse(as_table(X))
+        served = self._served(X, inverse=True)
+        return self._applier.inverse(as_table(X)) if served is None else served
 
     def explain(self) -> Explanation:
         """For each column: its kind, its method, the numbers learned, and the reason."""
