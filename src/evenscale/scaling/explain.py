@@ -1,12 +1,12 @@
 """A plan in words."""
 
-from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
 
 from evenscale.core.plan import ColumnPlan, Plan
 from evenscale.errors import listing, printable
+from evenscale.scaling.tabulate import ByName, tabulate
 
 HEADINGS = ("column", "kind", "method", "parameters", "reason")
 
@@ -32,7 +32,7 @@ class ColumnExplanation(NamedTuple):
         return (printable(self.column), self.kind, printable(self.method), "; ".join(parts), printable(self.reason))
 
 
-class Explanation(Mapping[str, ColumnExplanation]):
+class Explanation(ByName[ColumnExplanation]):
     """What was decided for each column, by name. It prints as a table."""
 
     def __init__(self, plan: Plan) -> None:
@@ -43,23 +43,12 @@ class Explanation(Mapping[str, ColumnExplanation]):
             for column in plan.columns
         }
 
-    def __getitem__(self, name: str) -> ColumnExplanation:
-        return self._rows[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._rows)
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
     def to_dicts(self) -> list[dict[str, Any]]:
         """Plain data, ready for JSON or a data frame."""
         return [row._asdict() for row in self.values()]
 
     def __repr__(self) -> str:
-        rows = [HEADINGS, *(row.cells() for row in self.values())]
-        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        return tabulate([HEADINGS, *(row.cells() for row in self.values())])
 
 
 def _parameters(column: ColumnPlan, plan: Plan) -> dict[str, Any]:
