@@ -3,11 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from evenscale.errors import CellError, EvenscaleError, SavedScalerError, SettingsError, UnseenCategoryWarning
+from evenscale.errors import (
+    CellError,
+    EvenscaleError,
+    MissingExtraError,
+    SavedScalerError,
+    SettingsError,
+    UnseenCategoryWarning,
+)
 
 if TYPE_CHECKING:
     from evenscale import methods
     from evenscale.estimators.bins import KBinsDiscretizer
+    from evenscale.estimators.feature_map import FeatureMap
     from evenscale.estimators.linear import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
     from evenscale.estimators.normalizer import Normalizer
     from evenscale.estimators.power import PowerTransformer
@@ -19,6 +27,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that the command line does not wait for scikit-learn.
 _HOMES = {
+    "FeatureMap": "estimators.feature_map",
     "KBinsDiscretizer": "estimators.bins",
     "MaxAbsScaler": "estimators.linear",
     "MinMaxScaler": "estimators.linear",
@@ -33,9 +42,9 @@ _HOMES = {
 }
 
 __all__ = [
-    "CellError", "EvenscaleError", "KBinsDiscretizer", "MaxAbsScaler", "MinMaxScaler", "Normalizer",
-    "PowerTransformer", "QuantileTransformer", "RobustScaler", "RollingScaler", "SavedScalerError", "Scaler",
-    "SettingsError", "StandardScaler", "UnseenCategoryWarning", "load", "methods",
+    "CellError", "EvenscaleError", "FeatureMap", "KBinsDiscretizer", "MaxAbsScaler", "MinMaxScaler",
+    "MissingExtraError", "Normalizer", "PowerTransformer", "QuantileTransformer", "RobustScaler", "RollingScaler",
+    "SavedScalerError", "Scaler", "SettingsError", "StandardScaler", "UnseenCategoryWarning", "load", "methods",
 ]  # fmt: skip
 
 
