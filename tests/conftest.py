@@ -65,6 +65,16 @@ def spark(tmp_path_factory):
     session.stop()
 
 
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A client of two Dask worker processes, on loopback."""
+    distributed = pytest.importorskip("distributed")
+    folder = tmp_path_factory.mktemp("dask")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": folder, "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as local, local.get_client() as client:
+        yield client
+
+
 @pytest.fixture
 def people(rng):
     """A mixed table with one column of each kind."""

@@ -74,7 +74,7 @@ def distance_shares(
     if columns is None:
         names = [name for name, role in assign_roles(table, settings).items() if role.kind == "number"]
     else:
-        names = list(dict.fromkeys(find_column(table, key) for key in as_keys(columns)))
+        names = list(dict.fromkeys(find_column(table.positions, key) for key in as_keys(columns)))
     if not names or table.rows < 2:
         raise EvenscaleError(
             f"Distances need two rows of numbers, not {table.rows} rows of {len(names)} numeric columns."

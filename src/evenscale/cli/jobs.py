@@ -17,6 +17,7 @@ from evenscale.cli.parsing import find_name, missing_codes, parse_assignments, p
 from evenscale.cli.results import expectations_of, result_of
 from evenscale.cli.split import Split
 from evenscale.core.plan import Plan
+from evenscale.core.profile import Profile
 from evenscale.errors import CellError, EvenscaleError, SettingsError, listing, printable
 from evenscale.files.atomic import replacing
 from evenscale.files.names import pick
@@ -27,8 +28,10 @@ from evenscale.files.sources import STANDARD_STREAM, expand, extension_of
 from evenscale.files.write import can_write, is_text, require_writable, write_table
 from evenscale.methods.base import Chain
 from evenscale.scaling import saved
-from evenscale.scaling.learn import learn
+from evenscale.scaling.learn import plan_from
+from evenscale.scaling.profiling import profile_of
 from evenscale.scaling.settings import Settings
+from evenscale.scaling.surveyor import Surveyor
 
 
 def scale(files: Sequence[str], folder: Path, split: Split, learning: Learning, reading: Reading) -> None:
@@ -48,7 +51,7 @@ def scale(files: Sequence[str], folder: Path, split: Split, learning: Learning, 
         )
 
         held, how = _hold_out(sheet, split, learning.target)
-        plan = _learn(sheet, settings, held)
+        plan, profile = _learn(sheet, settings, held)
         scaled = result_of(plan, sheet, inverse=False, textual=is_text(train_path))
         parts = (
             {train_path: scaled} if held is None else {train_path: scaled.filter(~held), test_path: scaled.filter(held)}
@@ -65,7 +68,7 @@ def scale(files: Sequence[str], folder: Path, split: Split, learning: Learning, 
     with replacing([*parts, scaler_path]) as drafts:
         for frame, draft in zip(parts.values(), drafts, strict=False):
             write_table(frame, draft)
-        drafts[-1].write_bytes(saved.encode(settings, plan))
+        drafts[-1].write_bytes(saved.encode(settings, plan, profile))
     if test_path not in parts and test_path.exists():
         warnings.warn(f"{test_path} is from an earlier run, and does not go with the new scaler.", stacklevel=1)
     held_out = f" and held out {parts[test_path].height} ({how})" if test_path in parts else ""
@@ -77,9 +80,9 @@ def fit(files: Sequence[str], output: Path, learning: Learning, reading: Reading
     _refuse_overwriting(paths, [output])
     with _scratch() as scratch:
         sheet, settings = _read_for_learning(paths, learning, reading, scratch)
-        plan = _learn(sheet, settings, None)
+        plan, profile = _learn(sheet, settings, None)
     with _writing(output) as draft:
-        text = saved.encode(settings, plan)
+        text = saved.encode(settings, plan, profile)
         if str(draft) == STANDARD_STREAM:
             sys.stdout.buffer.write(text)
         else:
@@ -157,9 +160,10 @@ def _hold_out(sheet: Sheet, split: Split, target_name: str | None) -> tuple[pl.S
     return pl.Series(held), how
 
 
-def _learn(sheet: Sheet, settings: Settings, held: pl.Series | None) -> Plan:
+def _learn(sheet: Sheet, settings: Settings, held: pl.Series | None) -> tuple[Plan, Profile | None]:
     try:
-        plan = learn(sheet.table(None if held is None else ~held), settings)
+        survey = Surveyor(sheet.table(None if held is None else ~held), settings).exact
+        plan = plan_from(survey)
     except CellError as error:
         row = error.row if held is None else int(np.flatnonzero(~held.to_numpy())[error.row])
         raise sheet.explained(CellError(error.column, row, error.problem)) from None
@@ -168,7 +172,7 @@ def _learn(sheet: Sheet, settings: Settings, held: pl.Series | None) -> Plan:
         raise EvenscaleError(
             f"There is no numeric column to scale, and no category to encode. The columns are {kinds}."
         )
-    return plan
+    return plan, profile_of(survey, plan).value
 
 
 def _report(plan: Plan, summary: str) -> None:

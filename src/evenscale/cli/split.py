@@ -10,7 +10,7 @@ import polars as pl
 from evenscale.errors import CellError, EvenscaleError, SettingsError
 from evenscale.files.names import nameless
 from evenscale.kernels.jit import Array
-from evenscale.scaling.roles import MOST_CATEGORIES
+from evenscale.scaling.looks import MOST_CATEGORIES
 
 _DAYS = (
     "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%d %B %Y", "%B %d, %Y", "%d-%b-%y",

@@ -61,6 +61,16 @@ class Columns:
         """Single columns like these, as views of a column-major matrix."""
         return Columns([matrix[:, position : position + 1] for position in range(len(self.names))], self.names)
 
+    def select(self, positions: Sequence[int]) -> "Columns":
+        """Some columns, in their order."""
+        if len(positions) == len(self.names):
+            return self
+        blocks = [np.ascontiguousarray(self[position])[:, None] for position in positions]
+        return Columns(blocks, [self.names[position] for position in positions])
+
+    def copy(self) -> "Columns":
+        return Columns([block.copy("K") for block in self.blocks], self.names)
+
     def take_rows(self, rows: Array) -> "Columns":
         return Columns([np.take(block, rows, axis=0) for block in self.blocks], self.names)
 

@@ -53,6 +53,13 @@ class Distribution:
         counted = (column == column) & (weights > 0)
         return cls(column[counted], weights[counted])
 
+    @classmethod
+    def of_distinct(cls, values: Floats, weights: Floats) -> "Distribution":
+        """The values are known to rise."""
+        distribution = cls(values, weights)
+        distribution.distinct = (values, weights)
+        return distribution
+
     def merge(self, other: "Distribution") -> "Distribution":
         values = np.concatenate([self.values, other.values])
         if self.weights is None and other.weights is None:

@@ -91,6 +91,12 @@ class Summary:
         moved = Summary(self.names, Moments.side_by_side(moments), lambda chosen: [distributions[at] for at in chosen])
         return moved.rounded_as(self.moments.rounding)
 
+    def extremes_after(self, steps: Sequence[Steps]) -> "Summary":
+        """Of each column's two extremes only, which is enough to see if a further step can take them."""
+        moments = self.moments
+        extremes = np.where(moments.count > 0, [moments.minimum, moments.maximum], np.nan)
+        return Summary.of(Columns([extremes], self.names)).after(steps)
+
     def each(self, rule: Callable[[int, Distribution], Result]) -> list[Result]:
         """Apply a rule to every column's position and distribution, on threads."""
         longest = max(int(self.moments.count.max(initial=0)), 1)

@@ -1,25 +1,40 @@
 """What the drop-in classes share: a method goes in, and scikit-learn's attributes come out."""
 
 from collections.abc import Sequence
+from copy import copy as copy_of
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from evenscale.core.columns import Columns
+from evenscale.core.held import MOST_COPIED_VALUES, Held
 from evenscale.core.plan import Encoding
 from evenscale.core.runner import Runner
 from evenscale.core.sparse import SparseColumns
 from evenscale.core.steps import Steps
 from evenscale.core.summary import Summary
-from evenscale.errors import EvenscaleError, listing
-from evenscale.estimators.inputs import as_numeric, as_weights, check_columns, require_option, shape_of
+from evenscale.engines import Source, as_source
+from evenscale.engines.source import merged
+from evenscale.errors import EvenscaleError, SettingsError, listing
+from evenscale.estimators.inputs import (
+    as_numeric,
+    as_weights,
+    check_columns,
+    has_no_rows,
+    require_option,
+    require_rereadable,
+    require_same_kind,
+    shape_of,
+)
+from evenscale.estimators.seen import Seen, numbers_of, samples_of
 from evenscale.kernels.jit import Array, Floats
 from evenscale.methods import Method
 from evenscale.tables.arrays import ArrayTable, position_names
 from evenscale.tables.base import Table
-from evenscale.tables.encoding import is_plain
+from evenscale.tables.encoding import origins_of
 
 
 class Learned:
@@ -41,8 +56,41 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from all the rows. Missing values are ignored, and a whole weight counts as that many rows."""
-        summary, encodings = self._summarise(X, sample_weight, None)
-        return self._learn(summary, encodings)
+        if (source := as_source(X)) is not None:
+            return self._learn_from(self._seen_in(source, sample_weight, reset=True))
+        reads_values = self._method().reads_values
+        summary, encodings, samples, owned = self._summarise(X, sample_weight, reset=True, own=reads_values)
+        self._learn(summary, encodings, samples)
+        seen = partial(Seen.of, summary, encodings, samples, with_values=reads_values)
+        self._seen = Held.ready(seen()) if not reads_values else Held(seen, needs_rows=True) if owned else Held.lost()
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from one more batch, as if all the batches had been one table."""
+        first = "_seen" not in vars(self)
+        if (source := as_source(X)) is not None:
+            batch = self._seen_in(source, sample_weight, reset=first)
+        elif has_no_rows(X):
+            return self
+        else:
+            summary, encodings, samples, _ = self._summarise(X, sample_weight, reset=first)
+            batch = Seen.of(summary, encodings, samples, with_values=self._method().reads_values)
+        return self._learn_from(batch if first else self._seen.value.merge(batch))
+
+    def merge(self, other: Self) -> Self:
+        """A new scaler that has learned from the rows of both. One that has seen no rows adds nothing."""
+        require_same_kind(self, other)
+        twin: Self = clone(self)
+        parts = [part for part in (self, other) if "_seen" in vars(part)]
+        for position, part in enumerate(parts):
+            twin._note_columns(getattr(part, "feature_names_in_", None), part.n_features_in_, reset=not position)
+        seen = merged(part._seen.value for part in parts)
+        return twin if seen is None else twin._learn_from(seen)
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        if (source := as_source(X)) is not None:
+            require_rereadable(source)
+        return self.fit(X, y, **fit_params).transform(X)
 
     def transform(self, X: Any) -> Any:
         return self._apply(X, getattr(self, "copy", True), inverse=False)
@@ -75,20 +123,47 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self._method().learn(summary)
 
     def _summarise(
-        self, X: Any, sample_weight: Any, encodings: Sequence[Encoding] | None
-    ) -> tuple[Summary, Sequence[Encoding]]:
-        """`encodings` are those of earlier batches, if there were any."""
-        for name in self._switches:
-            require_option(self, name, True, False)
-        method, data = self._method(), as_numeric(X)
-        check_columns(self, X, data, reset=encodings is None)
+        self, X: Any, sample_weight: Any, *, reset: bool, own: bool = False
+    ) -> tuple[Summary, Sequence[Encoding], int, bool]:
+        """Also the number of samples, and whether the summary reads a copy of them, as `own` asks of a small table."""
+        method, data = self._checked_method(), as_numeric(X)
+        check_columns(self, X, data, reset=reset)
         weights = as_weights(sample_weight, data)
         if not isinstance(data, Table):
-            return self._sparse_summary(self._sparse(data), weights), ()
-        if encodings is None:
-            encodings = data.encodings(data.names, shiftable=method.ignores_shift)
-            encodings = () if all(map(is_plain, set(encodings))) else encodings
-        return Summary.of(data.numbers(data.names, encodings), weights), encodings
+            own = own and data.nnz <= MOST_COPIED_VALUES
+            return self._sparse_summary(self._sparse(data.copy() if own else data), weights), (), data.shape[0], own
+        numbers, encodings = numbers_of(data, method)
+        own = own and numbers.size <= MOST_COPIED_VALUES
+        return Summary.of(numbers.copy() if own else numbers, weights), encodings, samples_of(data), own
+
+    def _checked_method(self) -> Method:
+        for name in self._switches:
+            require_option(self, name, True, False)
+        return self._method()
+
+    def _seen_in(self, source: Source, sample_weight: Any, *, reset: bool) -> Seen:
+        if sample_weight is not None:
+            raise SettingsError("sample_weight needs rows in memory. Pass each batch and its weights to partial_fit.")
+        if (seen := source.reduce(partial(Seen.in_table, method=self._checked_method()))) is None:
+            raise EvenscaleError("There is nothing to learn from 0 rows.")
+        names = seen.digest.names
+        self._note_columns(None if tuple(names) == position_names(len(names)) else names, len(names), reset=reset)
+        return seen
+
+    def _note_columns(self, names: Sequence[str] | None, count: int, *, reset: bool) -> None:
+        """Record or compare columns that are known only by their names or number."""
+        if reset:
+            self.n_features_in_ = count
+            self.__dict__.pop("feature_names_in_", None)
+            if names is not None:
+                self.feature_names_in_ = np.array(names, object)
+        elif names is not None and list(getattr(self, "feature_names_in_", names)) != list(names):
+            raise EvenscaleError(f"The columns are {listing(names)}, but were {listing(self.feature_names_in_)}.")
+
+    def _learn_from(self, seen: Seen) -> Self:
+        self._learn(*seen)
+        self._seen = Held.ready(seen)
+        return self
 
     def _sparse(self, matrix: Any) -> SparseColumns:
         if not self._takes_sparse():
@@ -101,12 +176,11 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _sparse_summary(self, matrix: SparseColumns, weights: Floats | None) -> Summary:
         return matrix.summary(weights)
 
-    def _learn(self, summary: Summary, encodings: Sequence[Encoding]) -> Self:
+    def _learn(self, summary: Summary, encodings: Sequence[Encoding], samples: int) -> None:
         steps = self._steps(summary)
         with np.errstate(all="ignore"):
             self._publish(summary, steps, origins_of(encodings, len(steps)))
         self._learned = Learned(steps, encodings, self._attributes(), self._strict_inverse)
-        return self
 
     def _attributes(self) -> object:
         return [_snapshot(getattr(self, name, None)) for name in self._editable]
@@ -119,18 +193,13 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return Learned(self._steps_from_attributes(), (), None, self._strict_inverse)
 
     def _apply(self, X: Any, copy: bool, *, inverse: bool) -> Any:
-        learned, data = self._current(), as_numeric(X)
-        runner, encodings = learned.backward if inverse else learned.forward, learned.encodings
+        learned = self._current()
+        if (source := as_source(X)) is not None:
+            return source.map(partial(self._for_workers()._apply_to_batch, inverse=inverse))
+        data = as_numeric(X)
         if not inverse:
             check_columns(self, X, data, reset=False)
-        elif isinstance(data, Table) and data.named and (positions := self._positions(data.names)):
-            runner = Runner([runner.steps[position] for position in positions], inverse=True, strict=runner.strict)
-            encodings = [encodings[position] for position in positions] if encodings else ()
-        if shape_of(data)[1] != len(runner.steps):
-            raise EvenscaleError(
-                f"X has {shape_of(data)[1]} features, but {type(self).__name__} is expecting "
-                f"{len(runner.steps)} features as input."
-            )
+        runner, encodings = self._runner_for(learned, data, inverse=inverse)
         if not isinstance(data, Table):
             return self._apply_sparse(data, runner, copy or data is not X)
 
@@ -144,10 +213,34 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         ):
             runner.run_in_place(numbers)
             return X
-        matrix = _run_into_matrix(runner, numbers)
-        if inverse and encodings:
-            matrix = matrix + origins_of(encodings, len(encodings))
+        matrix = _run_into_matrix(runner, numbers, encodings)
         return data.rebuild(Columns([matrix], data.names), {}) if isinstance(data, ArrayTable) else matrix
+
+    def _for_workers(self) -> Self:
+        """Later fits do not reach it, and it travels without its summary."""
+        twin = copy_of(self)
+        twin._seen = Held.lost()
+        return twin
+
+    def _apply_to_batch(self, table: Table, *, inverse: bool) -> Any:
+        """Unlike a frame in memory, a lazy one stays a frame."""
+        if not inverse:
+            self._note_columns(table.names if table.named else None, len(table.names), reset=False)
+        runner, encodings = self._runner_for(self._current(), table, inverse=inverse)
+        matrix = _run_into_matrix(runner, table.numbers(table.names, () if inverse else encodings), encodings)
+        return table.rebuild(Columns([matrix], table.names), {})
+
+    def _runner_for(self, learned: Learned, data: Any, *, inverse: bool) -> tuple[Runner, Sequence[Encoding]]:
+        runner, encodings = learned.backward if inverse else learned.forward, learned.encodings
+        if inverse and isinstance(data, Table) and data.named and (positions := self._positions(data.names)):
+            runner = Runner([runner.steps[position] for position in positions], inverse=True, strict=runner.strict)
+            encodings = [encodings[position] for position in positions] if encodings else ()
+        if shape_of(data)[1] != len(runner.steps):
+            raise EvenscaleError(
+                f"X has {shape_of(data)[1]} features, but {type(self).__name__} is expecting "
+                f"{len(runner.steps)} features as input."
+            )
+        return runner, encodings
 
     def _positions(self, names: list[str]) -> list[int] | None:
         """Where a frame's columns stood in training, if both frames have names."""
@@ -180,18 +273,14 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             )
 
 
-def origins_of(encodings: Sequence[Encoding], count: int) -> Floats:
-    return np.array([encoding.origin for encoding in encodings], np.float64) if encodings else np.zeros(count)
-
-
-def _run_into_matrix(runner: Runner, numbers: Columns) -> Array:
+def _run_into_matrix(runner: Runner, numbers: Columns, encodings: Sequence[Encoding]) -> Array:
     if len(numbers.blocks) == 1:
-        return runner.run(numbers).blocks[0]
-    matrix = np.empty(
-        (numbers.rows, len(numbers.names)), np.result_type(*{block.dtype for block in numbers.blocks}), "F"
-    )
-    runner.run(numbers, numbers.over(matrix))
-    return matrix
+        matrix = runner.run(numbers).blocks[0]
+    else:
+        dtype = np.result_type(*{block.dtype for block in numbers.blocks})
+        matrix = np.empty((numbers.rows, len(numbers.names)), dtype, "F")
+        runner.run(numbers, numbers.over(matrix))
+    return matrix + origins_of(encodings, len(encodings)) if runner.inverse and encodings else matrix
 
 
 def _snapshot(value: Any) -> object:

@@ -1,11 +1,13 @@
 """The inputs of the drop-in classes, checked as scikit-learn checks them."""
 
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_array, validate_data
 
-from evenscale.errors import EvenscaleError, SettingsError
+from evenscale.engines import Source
+from evenscale.errors import EvenscaleError, SettingsError, listing
 from evenscale.kernels.jit import Floats
 from evenscale.tables.arrays import ArrayTable
 from evenscale.tables.base import Table
@@ -75,3 +77,23 @@ def require_option(estimator: Any, name: str, *allowed: Any) -> None:
         raise SettingsError(
             f"The {name!r} parameter of {type(estimator).__name__} must be one of {allowed}, not {value!r}."
         )
+
+
+def has_no_rows(X: Any) -> bool:
+    return not (X.shape[0] if getattr(X, "shape", ()) else len(X) if isinstance(X, Sized) else 1)
+
+
+def require_same_kind(estimator: Any, other: Any) -> None:
+    """Two estimators merge only if they would have learned alike from the same rows."""
+    if type(other) is not type(estimator):
+        raise SettingsError(f"A {type(estimator).__name__} merges with another one, not with {type(other).__name__}.")
+    mine, theirs = estimator.get_params(deep=False), other.get_params(deep=False)
+    if different := [name for name in mine if repr(mine[name]) != repr(theirs[name])]:
+        raise SettingsError(
+            f"Only scalers with the same settings can be merged, but these differ in {listing(different)}."
+        )
+
+
+def require_rereadable(source: Source) -> None:
+    if not source.rereadable:
+        raise EvenscaleError("A reader can be read only once. Call `fit` on one reader, and `transform` on a new one.")

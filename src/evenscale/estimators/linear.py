@@ -1,13 +1,13 @@
 """Drop-in classes for the linear methods."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from evenscale.core.distribution import Distribution
 from evenscale.core.lines import Lines
 from evenscale.core.moments import Moments
+from evenscale.core.plan import Encoding
 from evenscale.core.steps import Affine, Clip, Steps
 from evenscale.core.summary import Summary
 from evenscale.estimators.base import DropIn
@@ -36,27 +36,7 @@ def _seen(values: Floats, moments: Moments) -> Floats:
     return np.where(moments.count > 0, values, np.nan)
 
 
-class _ByMoments(DropIn):
-    """For methods that need only moments, which take no room to keep."""
-
-    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn from one more batch. The result is that of fitting all the batches at once."""
-        if "_learned" not in vars(self):
-            return self.fit(X, y, sample_weight)
-        batch, encodings = self._summarise(X, sample_weight, self._learned.encodings)
-        return self._learn(Summary(batch.names, self._moments.merge(batch.moments), _not_kept), encodings)
-
-    def _steps(self, summary: Summary) -> Sequence[Steps]:
-        steps = super()._steps(summary)
-        self._moments: Moments = summary.moments
-        return steps
-
-
-def _not_kept(positions: Sequence[int]) -> list[Distribution]:
-    raise NotImplementedError("only moments are kept between batches")
-
-
-class StandardScaler(_ByMoments):
+class StandardScaler(DropIn):
     """`(x - mean) / standard deviation`, with the parameters and attributes of scikit-learn's class."""
 
     _editable = ("mean_", "scale_", "with_mean", "with_std")
@@ -91,15 +71,12 @@ class StandardScaler(_ByMoments):
         return _lines_from(self, self.mean_ if self.with_mean else 0.0, self.scale_ if self.with_std else 1.0)
 
 
-class _ByExtremes(_ByMoments):
+class _ByExtremes(DropIn):
     _switches = ("copy", "clip")
 
-    def _summarise(self, X: Any, sample_weight: Any, encodings: Any) -> Any:
-        summarised = super()._summarise(X, sample_weight, encodings)
-        self.n_samples_seen_: int = (0 if encodings is None else self.n_samples_seen_) + (
-            X.shape[0] if hasattr(X, "shape") else len(np.asarray(X))
-        )
-        return summarised
+    def _learn(self, summary: Summary, encodings: Sequence[Encoding], samples: int) -> None:
+        super()._learn(summary, encodings, samples)
+        self.n_samples_seen_ = samples
 
 
 class MinMaxScaler(_ByExtremes):

@@ -1,5 +1,6 @@
 """The drop-in class that scales rows instead of columns."""
 
+from copy import deepcopy
 from typing import Any, Self, get_args
 
 import numpy as np
@@ -8,7 +9,14 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from evenscale.core.columns import Columns
 from evenscale.core.rows import Norm, normalise_rows
 from evenscale.core.sparse import SparseColumns
-from evenscale.estimators.inputs import as_numeric, as_weights, check_columns, require_option
+from evenscale.estimators.inputs import (
+    as_numeric,
+    as_weights,
+    check_columns,
+    has_no_rows,
+    require_option,
+    require_same_kind,
+)
 from evenscale.tables.arrays import ArrayTable, position_names
 from evenscale.tables.base import Table
 
@@ -31,6 +39,15 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_columns(self, X, data, reset=True)
         as_weights(sample_weight, data)
         return self
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        if "n_features_in_" in vars(self) and not has_no_rows(X):
+            check_columns(self, X, as_numeric(X), reset=False)
+        return self if has_no_rows(X) else self.fit(X, y, sample_weight)
+
+    def merge(self, other: Self) -> Self:
+        require_same_kind(self, other)
+        return deepcopy(self if "n_features_in_" in vars(self) else other)
 
     def transform(self, X: Any, copy: bool | None = None) -> Any:
         require_option(self, "norm", *get_args(Norm))

@@ -11,11 +11,10 @@ from evenscale.errors import EvenscaleError, SettingsError
 from evenscale.estimators.output import TableTransformer
 from evenscale.kernels.jit import Array, Integers
 from evenscale.scaling.groups import Group, find_groups, keys_among
+from evenscale.scaling.learn import learn
 from evenscale.scaling.matching import match_columns, require_columns
-from evenscale.scaling.numbers import NumberLearner
-from evenscale.scaling.roles import assign_roles
 from evenscale.scaling.rolling import Past, RollingMethod, Window
-from evenscale.scaling.settings import Keys, Settings
+from evenscale.scaling.settings import Keys, Settings, as_keys, find_column
 from evenscale.tables.base import Table
 from evenscale.tables.wrap import as_table
 
@@ -105,21 +104,20 @@ class RollingScaler(TableTransformer, auto_wrap_output_keys=None):  # type: igno
 
     def _fit(self, table: Table) -> Columns:
         window = self._checked_window()
-        settings = Settings.of("standard", keep=self.keep, by=self.by, categorical="keep")
-        roles = assign_roles(table, settings)
-        numeric = {name: role for name, role in roles.items() if role.kind == "number"}
-        if not numeric or not table.rows:
-            raise EvenscaleError(f"There is nothing to scale in {table.rows} rows of {len(numeric)} numeric columns.")
-        learner = NumberLearner(table, numeric, settings, None)
-        flags = set(learner.flags())
-        scaled = [position for position in range(len(numeric)) if position not in flags]
+        by = [find_column(table.positions, key) for key in as_keys(self.by)]
+        # Which columns are scaled, and how they become floats, is as for a fixed scale.
+        settings = Settings.of("standard", keep=[*as_keys(self.keep), *by], categorical="keep")
+        columns = learn(table, settings).columns if table.rows and table.names else ()
+        if not any(column.kind in ("number", "flag") for column in columns):
+            raise EvenscaleError(f"There is nothing to scale in {table.rows} rows with no numeric column.")
+        scaled = [column for column in columns if column.kind == "number"]
         self._window = window
         self._layout = _Layout(
-            {name: role.kind != "kept" for name, role in roles.items()},
+            {column.name: column.needed or column.name in by for column in columns},
             table.named,
-            [learner.names[position] for position in scaled],
-            [learner.encodings[position] for position in scaled],
-            [name for name, role in roles.items() if role.kind == "group"],
+            [column.name for column in scaled],
+            [column.encoding for column in scaled],
+            by,
         )
         numbers = self._numbers(table)
         self._opening, self._training_rows = _opening(numbers), table.rows

@@ -1,14 +1,21 @@
 """The scaler for whole tables."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from inspect import signature
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
+from sklearn.base import clone
 
+from evenscale.core.held import Held
 from evenscale.core.plan import Label, Plan
+from evenscale.core.profile import Profile
+from evenscale.engines import as_source
+from evenscale.engines.source import merged, summarise_in_turn
+from evenscale.estimators.inputs import require_rereadable, require_same_kind
 from evenscale.estimators.serving import Serving
 from evenscale.files.atomic import replacing
 from evenscale.kernels.jit import Array
@@ -16,8 +23,12 @@ from evenscale.methods.registry import MethodSpec
 from evenscale.scaling import saved
 from evenscale.scaling.apply import Applier
 from evenscale.scaling.explain import Explanation
-from evenscale.scaling.learn import learn
+from evenscale.scaling.learn import plan_from
+from evenscale.scaling.passes import require_one_pass, survey_in_passes
+from evenscale.scaling.profiling import profile_of
 from evenscale.scaling.settings import Impute, Keys, Settings
+from evenscale.scaling.survey import Survey
+from evenscale.scaling.surveyor import Surveyor, survey_of
 from evenscale.tables.base import Table
 from evenscale.tables.wrap import as_table
 
@@ -26,6 +37,7 @@ class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Scales the numbers of a table, encodes its categories, and leaves the rest alone.
 
     It takes NumPy arrays and pandas, Polars and Arrow tables, and returns the kind that came in.
+    LazyFrames, Arrow readers, and Dask and Spark collections are read in batches, and give lazy results.
 
     Parameters
     ----------
@@ -84,23 +96,59 @@ class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the training rows. `y` is never read."""
-        return self._fit(as_table(X))
+        if (source := as_source(X)) is None:
+            return self._fit(as_table(X))
+        settings = self._checked_settings()
+        if not source.rereadable:
+            require_one_pass(settings)
+        return self._learn_from(survey_in_passes(source, settings))
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from one more batch, as if all the batches had been one table."""
+        require_one_pass(settings := self._checked_settings())
+        summarise = partial(survey_of, settings=settings)
+        source = as_source(X)
+        batch = summarise_in_turn(summarise, [X]) if source is None else source.reduce(summarise)
+        if batch is None:
+            return self
+        return self._learn_from(self._survey.value.merge(batch) if "plan_" in vars(self) else batch)
+
+    def merge(self, other: "Scaler") -> Self:
+        """A new scaler that has learned from the rows of both. One that has seen no rows adds nothing."""
+        require_same_kind(self, other)
+        require_one_pass(self._checked_settings())
+        survey = merged(part._survey.value for part in (self, other) if "plan_" in vars(part))
+        twin: Self = clone(self)
+        return twin if survey is None else twin._learn_from(survey)
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        table = as_table(X)
-        return self._fit(table)._transform(table)
+        if (source := as_source(X)) is None:
+            table = as_table(X)
+            return self._fit(table)._transform(table)
+        require_rereadable(source)
+        return self.fit(X, y).transform(X)
 
     def transform(self, X: Any) -> Any:
         """Scale rows with what `fit` learned. Columns are matched by name, and unknown ones pass through."""
         self._require_fitted()
-        served = self._served(X)
-        return self._transform(as_table(X)) if served is None else served
+        if (served := self._served(X)) is not None:
+            return served
+        source = as_source(X)
+        return self._transform(as_table(X)) if source is None else source.map(Applier(self.plan_).transform)
 
     def inverse_transform(self, X: Any) -> Any:
         """Bring any of the scaled columns back to their own units, and one-hot columns back to their category."""
         self._require_fitted()
-        served = self._served(X, inverse=True)
-        return self._applier.inverse(as_table(X)) if served is None else served
+        if (served := self._served(X, inverse=True)) is not None:
+            return served
+        source = as_source(X)
+        return self._applier.inverse(as_table(X)) if source is None else source.map(Applier(self.plan_).inverse)
+
+    @property
+    def profile_(self) -> Profile | None:
+        """What the training rows looked like. `check` compares new rows with it."""
+        self._require_fitted()
+        return self._profile.value
 
     def explain(self) -> Explanation:
         """For each column: its kind, its method, the numbers learned, and the reason."""
@@ -110,7 +158,7 @@ class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     def save(self, path: str | PathLike[str]) -> None:
         """Write JSON that `evenscale.load` and the command line read."""
         self._require_fitted()
-        text = saved.encode(self._settings, self.plan_)
+        text = saved.encode(self._settings, self.plan_, self.profile_)
         with replacing([Path(path)]) as (draft,):
             draft.write_bytes(text)
 
@@ -120,15 +168,23 @@ class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
             [name + output.removeprefix(column.name) for name, column in names for output in column.outputs], object
         )
 
+    def _checked_settings(self) -> Settings:
+        return Settings.of(**{name: getattr(self, name) for name in _PARAMETERS})
+
     def _fit(self, table: Table) -> Self:
-        settings = Settings.of(**{name: getattr(self, name) for name in _PARAMETERS})
-        return self._adopt(settings, learn(table, settings))
+        surveyor = Surveyor(table, self._checked_settings(), hold=True)
+        return self._learn_from(surveyor.exact, surveyor.held())
+
+    def _learn_from(self, survey: Survey, held: Held[Survey] | None = None) -> Self:
+        plan = plan_from(survey)
+        return self._adopt(survey.settings, plan, profile_of(survey, plan), held or Held.ready(survey))
 
     def _transform(self, table: Table) -> Any:
         result, plans = self._applier.transform(table), self._applier.by_name
         return self._in_container(result, lambda: [output for name in table.names for output in plans[name].outputs])
 
-    def _adopt(self, settings: Settings, plan: Plan) -> Self:
+    def _adopt(self, settings: Settings, plan: Plan, profile: Held[Profile | None], survey: Held[Survey]) -> Self:
+        self._profile, self._survey = profile, survey
         self._settings, self.plan_, self._applier = settings, plan, Applier(plan)
         self._remember_names([column.name for column in plan.columns], named=plan.named)
         return self
@@ -140,4 +196,5 @@ _PARAMETERS = tuple(signature(Scaler).parameters)
 def load(path: str | PathLike[str]) -> Scaler:
     """Open a saved scaler. The file holds no code, so none is run."""
     contents = saved.read(Path(path))
-    return Scaler(**contents.settings.as_parameters())._adopt(contents.settings, contents.plan)
+    scaler = Scaler(**contents.settings.as_parameters())
+    return scaler._adopt(contents.settings, contents.plan, Held.ready(contents.profile), Held.lost())

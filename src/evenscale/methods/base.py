@@ -38,6 +38,11 @@ class Method(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
         return False
 
     @property
+    def reads_values(self) -> bool:
+        """False if the moments are all that it reads, which spares batches the sketch of their values."""
+        return True
+
+    @property
     def knows_range(self) -> bool:
         """Whether the user has said what range the values can take."""
         return False
@@ -67,7 +72,15 @@ class Method(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
 Chain = tuple[Method, ...]
 
 
-class FixedMethod(Method, frozen=True):
+class MomentsMethod(Method, frozen=True):
+    """Learns from count, mean, deviation and extremes alone."""
+
+    @property
+    def reads_values(self) -> bool:
+        return False
+
+
+class FixedMethod(MomentsMethod, frozen=True):
     """The same steps for every column. It learns nothing, and only checks that the data suits them."""
 
     def fixed_steps(self) -> Steps:

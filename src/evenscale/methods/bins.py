@@ -51,6 +51,10 @@ class Bins(Method, frozen=True, tag="bins"):
     def ignores_shift(self) -> bool:
         return True
 
+    @property
+    def reads_values(self) -> bool:
+        return self.strategy != "uniform"
+
     def steps(self, summary: Summary) -> list[Steps]:
         moments, constant = summary.moments, summary.moments.constant
         cuts = np.arange(self.n_bins + 1.0)

@@ -9,11 +9,11 @@ from evenscale.core import steps as step
 from evenscale.core.moments import within_rounding
 from evenscale.core.steps import Steps
 from evenscale.core.summary import Summary
-from evenscale.methods.base import Method
+from evenscale.methods.base import Method, MomentsMethod
 from evenscale.methods.linear import Robust, Standard
 
 
-class _Curve(Method, frozen=True):
+class _Curve(MomentsMethod, frozen=True):
     """An S-shaped curve over z-scores. On raw values (`standardize=False`) most data would saturate."""
 
     curve: ClassVar[step.AnyStep]

@@ -13,7 +13,7 @@ from evenscale.core.moments import Moments, within_rounding
 from evenscale.core.steps import Clip, Steps
 from evenscale.core.summary import Summary
 from evenscale.kernels.jit import Floats
-from evenscale.methods.base import FixedMethod, Method
+from evenscale.methods.base import FixedMethod, Method, MomentsMethod
 
 
 def lines(center: Floats | float, scale: Floats, clip: Clip | None = None) -> Lines:
@@ -38,7 +38,7 @@ class Identity(FixedMethod, frozen=True, tag="none"):
         return ()
 
 
-class Standard(Method, frozen=True, tag="standard"):
+class Standard(MomentsMethod, frozen=True, tag="standard"):
     """`(x - mean) / standard deviation`. `ddof=1` takes the sample deviation."""
 
     effect: ClassVar[str] = "mean 0 and standard deviation 1"
@@ -64,7 +64,7 @@ class Standard(Method, frozen=True, tag="standard"):
         return lines(0.0, np.where(moments.constant, 0.0, spread))
 
 
-class Mean(Method, frozen=True, tag="mean"):
+class Mean(MomentsMethod, frozen=True, tag="mean"):
     """`(x - mean) / (max - min)`."""
 
     effect: ClassVar[str] = "mean 0 and range 1"
@@ -77,7 +77,7 @@ class Mean(Method, frozen=True, tag="mean"):
         return _lines_through_mean(summary.moments, summary.moments.span)
 
 
-class MinMax(Method, frozen=True, tag="minmax"):
+class MinMax(MomentsMethod, frozen=True, tag="minmax"):
     """Take the training extremes, or `bounds` that are known beforehand, to the ends of `feature_range`."""
 
     effect: ClassVar[str] = "the extremes go to the ends of a range"
@@ -122,7 +122,7 @@ class MinMax(Method, frozen=True, tag="minmax"):
         return Lines(minimum, span, width, low, Clip(low, high) if self.clip else None)
 
 
-class _Divisor(Method, frozen=True):
+class _Divisor(MomentsMethod, frozen=True):
     """Divides without shifting, so zero stays zero and signs are kept."""
 
     @property
@@ -155,6 +155,10 @@ class L1(_Divisor, frozen=True, tag="l1"):
     """`x / sum(|x|)`, down the column."""
 
     effect: ClassVar[str] = "the magnitudes in the column sum to 1"
+
+    @property
+    def reads_values(self) -> bool:
+        return True
 
     def steps(self, summary: Summary) -> Lines:
         def total(_: int, column: Distribution) -> float:

@@ -1,48 +1,49 @@
-"""Learning a plan from the training rows."""
+"""Learning a plan from the survey of the training rows."""
 
 from collections import defaultdict
-from itertools import compress, count
+from collections.abc import Mapping
+from itertools import count
 from unicodedata import normalize
 
-import numpy as np
 from msgspec.structs import replace
 
 from evenscale.core.plan import ColumnPlan, Label, Plan
 from evenscale.core.steps import Fill
-from evenscale.errors import EvenscaleError, listing
-from evenscale.scaling.groups import Group, find_groups, keys_among, label_order, sort_groups
+from evenscale.errors import listing
+from evenscale.scaling.groups import label_order, sort_groups
 from evenscale.scaling.numbers import NumberLearner
-from evenscale.scaling.roles import Role, assign_roles
-from evenscale.scaling.settings import Settings, find_column
-from evenscale.tables.base import Labelled, Table
+from evenscale.scaling.roles import Role, roles_from
+from evenscale.scaling.settings import Settings
+from evenscale.scaling.survey import Survey
+from evenscale.scaling.surveyor import Surveyor
+from evenscale.tables.base import Table
 
 
 def learn(table: Table, settings: Settings) -> Plan:
-    if not table.rows or not table.names:
-        raise EvenscaleError(f"There is nothing to learn from {table.rows} rows of {len(table.names)} columns.")
-    roles = assign_roles(table, settings)
-    by = tuple(find_column(table, key) for key in settings.by)
-    groups: tuple[Group, ...] = ()
-    keys = None
-    if by:
-        found = find_groups(table, by)
-        # Only a group that can have a scale of its own is remembered. Columns that share one pool their values.
-        pooled = max(len(role.shared) or 1 for role in roles.values())
-        sizes = np.bincount(found[0] + 1, minlength=len(found[1]) + 1)[1:]
-        groups = sort_groups(list(compress(found[1], sizes * pooled >= settings.min_group_size)))
-        keys = keys_among(found, groups)
+    return plan_from(Surveyor(table, settings).exact)
 
+
+def plan_from(survey: Survey) -> Plan:
+    settings = survey.settings
+    roles = roles_from(survey.looks, settings)
+    # Only a group that can have a scale of its own is remembered. Columns that share one pool their values.
+    least = settings.min_group_size / max(len(role.shared) or 1 for role in roles.values()) if settings.by else 0
+    groups = sort_groups([group for group, size in survey.group_sizes.items() if size >= least])
     numeric = {name: role for name, role in roles.items() if role.kind == "number"}
-    numbers = NumberLearner(table, numeric, settings, keys).learn() if numeric else {}
-    columns = [numbers.get(name) or _plan_other(name, role, settings) for name, role in roles.items()]
-    return Plan(table.rows, table.named, _with_distinct_indicators(columns), by, groups, settings.missing)
+    numbers = NumberLearner(survey, numeric, groups).learn() if numeric else {}
+    columns = [
+        numbers.get(name) or _plan_other(name, role, survey.looks[name].counts or {}, settings)
+        for name, role in roles.items()
+    ]
+    return Plan(survey.rows, survey.named, _with_distinct_indicators(columns), survey.by, groups, settings.missing)
 
 
-def _plan_other(name: str, role: Role, settings: Settings) -> ColumnPlan:
-    if role.labelled is None:
+def _plan_other(name: str, role: Role, counts: Mapping[Label, int], settings: Settings) -> ColumnPlan:
+    if not role.encoded:
         return ColumnPlan(name, role.kind, "none", role.reason)
-    categories = tuple(sorted(role.labelled.labels, key=label_order))
-    steps = () if settings.impute is None else (Fill(_most_frequent(role.labelled, categories)),)
+    categories = tuple(sorted(counts, key=label_order))
+    most_frequent = categories.index(max(categories, key=counts.__getitem__))
+    steps = () if settings.impute is None else (Fill(float(most_frequent)),)
     if len(categories) > 2:
         indicators = tuple(f"{name}_{category}" for category in categories)
         reason = f"{len(categories)} values: one 0/1 column for each{_lookalikes(categories)}"
@@ -58,11 +59,6 @@ def _lookalikes(categories: tuple[Label, ...]) -> str:
         spellings[normalize("NFKC", str(category)).casefold().strip(" .")].append(category)
     alike = next((same for same in spellings.values() if len(same) > 1), None)
     return f"; {listing(alike)} are kept apart, though they differ only in case or form" if alike else ""
-
-
-def _most_frequent(labelled: Labelled, categories: tuple[Label, ...]) -> float:
-    codes = labelled.recoded({category: code for code, category in enumerate(categories)}, -1)
-    return float(np.bincount(codes[codes >= 0]).argmax())
 
 
 def _with_distinct_indicators(columns: list[ColumnPlan]) -> tuple[ColumnPlan, ...]:

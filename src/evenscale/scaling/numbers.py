@@ -8,39 +8,28 @@ import numpy as np
 from msgspec.structs import replace
 
 from evenscale.core.distribution import Distribution
-from evenscale.core.keys import Keys
 from evenscale.core.plan import ColumnPlan
 from evenscale.core.steps import Bucket, Fill, Steps
 from evenscale.core.summary import Summary
-from evenscale.errors import EvenscaleError, listing
-from evenscale.kernels.jit import Floats
-from evenscale.kernels.threads import spread
+from evenscale.errors import listing
 from evenscale.methods import Auto, Identity
 from evenscale.methods.auto import Choice
 from evenscale.methods.base import Chain, learn_present
 from evenscale.methods.registry import makes_indicators, short_form
 from evenscale.scaling.chains import learn_chain
+from evenscale.scaling.groups import Group
 from evenscale.scaling.roles import Role
-from evenscale.scaling.settings import Settings
-from evenscale.tables.base import Table
+from evenscale.scaling.stage import Stage
+from evenscale.scaling.survey import Survey
 
 
 class NumberLearner:
     """Columns are known here by their position among the numeric ones."""
 
-    def __init__(self, table: Table, roles: dict[str, Role], settings: Settings, keys: Keys | None) -> None:
-        self.table, self.settings, self.keys = table, settings, keys
+    def __init__(self, survey: Survey, roles: dict[str, Role], groups: Sequence[Group]) -> None:
+        self.survey, self.settings, self.groups = survey, survey.settings, groups
         self.names, self.roles = list(roles), list(roles.values())
-        self.encodings = table.encodings(self.names, shiftable=settings.chain[0].ignores_shift)
-        for position, role in enumerate(self.roles):
-            if role.chain:
-                (self.encodings[position],) = table.encodings(
-                    [self.names[position]], shiftable=role.chain[0].ignores_shift
-                )
-        for names in {role.shared for role in self.roles if role.shared}:
-            self._share_origin(names)
-        self.columns = table.numbers(self.names, self.encodings, settings.missing)
-        self.summary = Summary.of(self.columns)
+        self.summary = _select(survey.raw, self.names)
 
     def learn(self) -> dict[str, ColumnPlan]:
         flags = self.flags()
@@ -58,35 +47,22 @@ class NumberLearner:
                 plans[position] = self._with_fill(plans[position], position, fill)
         return {plan.name: plan for plan in plans.values()}
 
-    def _share_origin(self, names: tuple[str, ...]) -> None:
-        positions = [self.names.index(name) for name in names]
-        first = self.encodings[positions[0]]
-        for position in positions:
-            own = self.encodings[position]
-            if own.unit != first.unit and {own.unit, first.unit} != {"float", "integer"}:
-                raise EvenscaleError(
-                    f"Columns {listing(names)} cannot share a scale: they hold {first.unit} and {own.unit}. "
-                    "Convert them to one type."
-                )
-            self.encodings[position] = replace(own, origin=first.origin)
-
     def flags(self) -> list[int]:
-        if self.settings.chain[0].knows_range:
+        if self.settings.chain[0].knows_range or not self.survey.two_valued:
             return []  # Known bounds say what 1 means: a dark pixel is no flag.
-        moments = self.summary.moments
-        # Within 0 to 1, only a column of 0 and 1 has this much variance. Rounding leaves room for doubt.
-        with np.errstate(all="ignore"):
-            two_valued = moments.deviation**2 > moments.mean * (1 - moments.mean) * (1 - 1e-9)
-        likely = np.flatnonzero((moments.minimum == 0) & (moments.maximum == 1) & two_valued).tolist()
-        flags = {position for position in likely if not (self.columns[position] % 1 > 0).any()}
-        same = np.flatnonzero(moments.minimum >= moments.maximum).tolist()
-        flags |= {position for position in same if self.table.type_of(self.names[position]) == "boolean"}
-        return [position for position in flags if not (self.roles[position].chain or self.encodings[position].origin)]
+        survey, varies = self.survey, self.summary.moments.minimum < self.summary.moments.maximum
+        return [
+            position
+            for position, name in enumerate(self.names)
+            if name in survey.two_valued
+            and (varies[position] or survey.looks[name].type == "boolean")
+            and not (self.roles[position].chain or survey.encodings[name].origin)
+        ]
 
     def _learn_batch(self, positions: list[int]) -> dict[int, ColumnPlan]:
         role = self.roles[positions[0]]
         chain = role.chain or self.settings.chain
-        summary = self._summary_of(positions, role)
+        summary = self._summary_of(positions, self.survey.raw)
         if isinstance(chain[0], Auto):
             choices = learn_present(
                 summary, partial(chain[0].choose, family=self.settings.model), Choice((Identity(),), "")
@@ -105,17 +81,25 @@ class NumberLearner:
             plans |= self._learn_alike([positions[index] for index in indices], [choices[index] for index in indices])
         return plans
 
-    def _summary_of(self, positions: list[int], role: Role) -> Summary:
-        summary = self.summary if len(positions) == len(self.names) else self.summary.select(positions)
-        return summary.pooled() if role.shared else summary
+    def _summary_of(self, positions: list[int], stage: Stage) -> Summary:
+        summary = _select(stage, [self.names[position] for position in positions])
+        return summary.pooled() if self.roles[positions[0]].shared else summary
+
+    def _later_stages(self, position: int) -> list[Stage] | None:
+        """None where the later stages of a chain learn from the first one's summary, as those of a choice do."""
+        chosen = isinstance((self.roles[position].chain or self.settings.chain)[0], Auto)
+        if chosen or self.survey.later is None:
+            return None
+        return [stage for stage in self.survey.later if self.names[position] in stage.positions]
 
     def _learn_alike(self, positions: list[int], choices: list[Choice]) -> dict[int, ColumnPlan]:
         """The plans of columns that have one chain."""
-        chain, role = choices[0].chain, self.roles[positions[0]]
-        summary = self._summary_of(positions, role)
-        repeats = len(positions) if role.shared else 1
-        steps = list(learn_chain(chain, summary)) * repeats
-        group_steps = self._learn_groups(positions, chain) * repeats
+        chain, later = choices[0].chain, self._later_stages(positions[0])
+        summary = self._summary_of(positions, self.survey.raw)
+        repeats = len(positions) if self.roles[positions[0]].shared else 1
+        inputs = None if later is None else [self._summary_of(positions, stage) for stage in later]
+        steps = list(learn_chain(chain, summary, inputs)) * repeats
+        group_steps = self._learn_groups(positions, chain, later) * repeats
         empty, constant = ((summary.moments.count == 0).tolist() * repeats, summary.moments.constant.tolist() * repeats)
         label = " > ".join(short if isinstance(short := short_form(method), str) else method.name for method in chain)
         effect = ", then ".join(method.describe() for method in chain)
@@ -128,29 +112,31 @@ class NumberLearner:
             elif constant[index]:
                 reason = "it is constant in the training rows"
             plan = ColumnPlan(
-                name, "number", label, reason, self.encodings[position], (), steps[index], *group_steps[index]
+                name, "number", label, reason, self.survey.encodings[name], (), steps[index], *group_steps[index]
             )
             plans[position] = _with_bin_indicators(plan) if makes_indicators(chain[-1]) and plan.steps else plan
         return plans
 
-    def _learn_groups(self, positions: list[int], chain: Chain) -> list[tuple[tuple[int, ...], Sequence[Steps]]]:
+    def _learn_groups(
+        self, positions: list[int], chain: Chain, later: list[Stage] | None
+    ) -> list[tuple[tuple[int, ...], Sequence[Steps]]]:
         """For each scale, the groups that have enough values, and their steps."""
-        keys, shared = self.keys, bool(self.roles[positions[0]].shared)
-        if keys is None or chain == (Identity(),):
-            return [((), ())] * (1 if shared else len(positions))
+        names = [self.names[position] for position in positions]
+        scales = [names] if self.roles[positions[0]].shared else [[name] for name in names]
+        if not self.groups or chain == (Identity(),):
+            return [((), ())] * len(scales)
+        stages = [self.survey.raw, *(later or ())]
+        places = [np.array(stage.places_of(self.groups)) for stage in stages]
 
-        def summarise(task: tuple[int, Floats]) -> Summary:
-            position, values = task
-            summary = Summary.by_key([self.names[position]] * keys.count, values, keys)
-            return summary.rounded_as(self.summary.moments.rounding[position])
+        def learn(sharing: list[str]) -> tuple[tuple[int, ...], Sequence[Steps]]:
+            pooled = [reduce(Summary.merge, (s.grouped[s.positions[name]] for name in sharing)) for s in stages]
+            large = np.flatnonzero(pooled[0].moments.count[places[0]] >= self.settings.min_group_size)
+            first, *inputs = (summary.select(own[large].tolist()) for summary, own in zip(pooled, places, strict=True))
+            return tuple(large.tolist()), learn_chain(chain, first, None if later is None else inputs) if len(
+                large
+            ) else ()
 
-        tasks = list(zip(positions, self.columns.contiguous(positions), strict=True))
-        summaries = spread(summarise, tasks, self.columns.size)
-        scales = []
-        for summary in [reduce(Summary.merge, summaries)] if shared else summaries:
-            large = np.flatnonzero(summary.moments.count[:-1] >= self.settings.min_group_size).tolist()
-            scales.append((tuple(large), learn_chain(chain, summary.select(large)) if large else ()))
-        return scales
+        return list(map(learn, scales))
 
     def _fills(self, summary: Summary) -> list[float]:
         impute = self.settings.impute
@@ -170,6 +156,12 @@ class NumberLearner:
         first = (Fill(fill),)
         group_steps = [first + steps for steps in plan.group_steps] or ()
         return replace(plan, steps=first + plan.steps, group_steps=group_steps)
+
+
+def _select(stage: Stage, names: list[str]) -> Summary:
+    if names == stage.overall.names:
+        return stage.overall
+    return stage.overall.select([stage.positions[name] for name in names])
 
 
 def _most_frequent(_: int, column: Distribution) -> float:

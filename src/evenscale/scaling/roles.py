@@ -1,21 +1,24 @@
 """Deciding what each column is, and so whether it is scaled, encoded or left alone."""
 
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
-
-import numpy as np
 
 from evenscale.core.plan import Kind, Label
 from evenscale.errors import CellError, EvenscaleError, SettingsError
 from evenscale.methods import Identity, OneHot
 from evenscale.methods.base import Chain
+from evenscale.scaling.looks import (
+    MOST_CATEGORIES,
+    MOST_NAMED_CATEGORIES,
+    NUMERIC_LOOKS,
+    PLAIN_LOOKS,
+    Look,
+    look_at,
+    look_at_categories,
+)
 from evenscale.scaling.settings import Settings, find_column
-from evenscale.scaling.text import MISSING_MARKS, is_date, names_an_identifier, nearly_all_numbers
-from evenscale.tables.base import Labelled, Table, is_number
-
-MOST_CATEGORIES = 32
-MOST_NAMED_CATEGORIES = 1000
-# Enough rows to recognise most free text without going through all of it.
-_FIRST_ROWS = 1000
+from evenscale.scaling.text import MISSING_MARKS, is_date, nearly_all_numbers
+from evenscale.tables.base import Table, is_number
 
 
 class Role(NamedTuple):
@@ -23,14 +26,14 @@ class Role(NamedTuple):
     reason: str = ""
     chain: Chain | None = None  # Set if `columns` names the column.
     shared: tuple[str, ...] = ()
-    labelled: Labelled | None = None
+    encoded: bool = False
 
 
-_NUMBER = Role("number")
+_NUMBER, _ENCODED, _EMPTY = Role("number"), Role("category", encoded=True), Role("text", "it is empty")
 
 
-def assign_roles(table: Table, settings: Settings) -> dict[str, Role]:
-    """A role for each column, in the table's order. A column of 0 and 1 is still a number here."""
+def named_roles(names: Collection[str], settings: Settings) -> dict[str, Role]:
+    """What the settings ask for, before any value is seen."""
     named: dict[str, Role] = {}
 
     def claim(name: str, role: Role) -> None:
@@ -38,100 +41,101 @@ def assign_roles(table: Table, settings: Settings) -> dict[str, Role]:
             raise SettingsError(f"Column {name!r} is named twice. Name it once in `columns`, `keep` or `by`.")
         named[name] = role
 
-    by = [find_column(table, key) for key in settings.by]
+    by = [find_column(names, key) for key in settings.by]
     for name in by:
         claim(name, Role("group", "its values name the groups"))
-    for name in dict.fromkeys(find_column(table, key) for key in settings.keep):
+    for name in dict.fromkeys(find_column(names, key) for key in settings.keep):
         if name not in by:
             claim(name, Role("kept", "you asked to keep it as it is"))
     for assignment in settings.columns:
-        names = tuple(find_column(table, key) for key in assignment.keys)
-        for name in names:
-            claim(name, _named_role(table, name, assignment.chain, names, settings))
-    return {name: named.get(name) or _own_role(table, name, settings) for name in table.names}
+        chosen, chain = tuple(find_column(names, key) for key in assignment.keys), assignment.chain
+        for name in chosen:
+            claim(name, _ENCODED if chain == (OneHot(),) else Role("number", "", chain, chosen if chosen[1:] else ()))
+    return named
 
 
-def _named_role(table: Table, name: str, chain: Chain, names: tuple[str, ...], settings: Settings) -> Role:
-    if chain == (OneHot(),):
-        labelled = table.labelled(name).without(settings.missing)
-        if len(labelled.labels) > MOST_NAMED_CATEGORIES:
-            raise EvenscaleError(
-                f"Column {name!r} has {len(labelled.labels)} values, and 'onehot' takes {MOST_NAMED_CATEGORIES} "
-                "at most. Merge the rare ones first."
-            )
-        return Role("category", labelled=labelled) if labelled.labels else Role("text", "it is empty")
-    if chain == (Identity(),) and table.type_of(name) not in ("float", "integer"):
-        return Role("other", "you chose 'none'")
-    return Role("number", chain=chain, shared=names if len(names) > 1 else ())
+def looks_for(table: Table, named: Mapping[str, Role], missing: tuple[Label, ...]) -> dict[str, Look]:
+    """Look at each column as closely as its role needs."""
+
+    def look(name: str, role: Role) -> Look:
+        if role.encoded:
+            return look_at_categories(table, name, missing)
+        if role.kind != "number":
+            return PLAIN_LOOKS["other"]
+        column_type = table.type_of(name)
+        left = role.chain == (Identity(),) and column_type not in ("float", "integer")
+        return PLAIN_LOOKS["other"] if left else NUMERIC_LOOKS[column_type]
+
+    return {name: look(name, named[name]) if name in named else look_at(table, name, missing) for name in table.names}
 
 
-def _own_role(table: Table, name: str, settings: Settings) -> Role:
-    column_type = table.type_of(name)
-    if column_type in ("float", "integer"):
-        return _identifier_role(table, name) or _NUMBER
-    if column_type == "boolean":
-        return _NUMBER
-    if column_type == "time":
+def assign_roles(table: Table, settings: Settings) -> dict[str, Role]:
+    return roles_from(looks_for(table, named_roles(table.positions, settings), settings.missing), settings)
+
+
+def roles_from(looks: Mapping[str, Look], settings: Settings) -> dict[str, Role]:
+    """A role for each column, in the table's order. A column of 0 and 1 is still a number here."""
+    named = named_roles(looks, settings)
+    return {
+        name: _named_role(name, named[name], look) if name in named else _own_role(name, look, settings)
+        for name, look in looks.items()
+    }
+
+
+def _named_role(name: str, role: Role, look: Look) -> Role:
+    if role.encoded and len(look.counts or ()) > MOST_NAMED_CATEGORIES:
+        raise EvenscaleError(
+            f"Column {name!r} has over {MOST_NAMED_CATEGORIES} values, and 'onehot' takes {MOST_NAMED_CATEGORIES} "
+            "at most. Merge the rare ones first."
+        )
+    if role.encoded:
+        return role if look.counts else _EMPTY
+    return Role("other", "you chose 'none'") if role.kind == "number" and not look.numeric else role
+
+
+def _own_role(name: str, look: Look, settings: Settings) -> Role:
+    if look.least:
+        return Role("identifier", "its name says so, and no value repeats")
+    if look.counts is not None:
+        return _text_role(name, look, look.counts, settings)
+    if look.type == "time":
         return Role("date", "dates and times are left alone unless you name them")
-    if column_type == "other":
-        return Role("other", "its type is neither number nor text")
-    return _identifier_role(table, name) or _text_role(table, name, settings)
+    return _NUMBER if look.numeric else Role("other", "its type is neither number nor text")
 
 
-def _identifier_role(table: Table, name: str) -> Role | None:
-    if not table.named or not names_an_identifier(name):
-        return None
-    if table.type_of(name) in ("float", "integer"):
-        values = np.ma.compressed(table.values(name))
-        values = np.sort(values[values == values])
-        distinct = len(values) > 0 and (values[1:] > values[:-1]).all() and (np.rint(values) == values).all()
-    else:
-        codes, labels = table.labelled(name)
-        distinct = 0 < len(labels) == np.count_nonzero(codes >= 0)
-    return Role("identifier", "its name says so, and no value repeats") if distinct else None
-
-
-def _text_role(table: Table, name: str, settings: Settings) -> Role:
-    labelled = table.labelled(name, _FIRST_ROWS).without(settings.missing)
-    if len(labelled.labels) <= MOST_CATEGORIES and table.rows > _FIRST_ROWS:
-        labelled = table.labelled(name).without(settings.missing)
-    labels = labelled.labels
-    if not labels:
-        return Role("text", "it is empty")
-    numeric = settings.missing and table.type_of(name) == "text" and all(map(is_number, labels))
-    if numeric and set(table.labelled(name).labels) & set(settings.missing):
+def _text_role(name: str, look: Look, counts: Mapping[Label, int], settings: Settings) -> Role:
+    if not counts:
+        return _EMPTY
+    if look.numeric and look.coded:
         return _NUMBER  # Only a declared code made it text.
-    words = [str(label) for label in labels if not _is_mark(label)]
+    words = [str(label) for label in counts if not _is_mark(label)]
     if words and all(map(is_date, words)):
         return Role("date", "its text is dates or times, which are left alone")
-    if table.type_of(name) == "text":
-        _refuse_spoilt_numbers(name, labelled)
-    if len(labels) > MOST_CATEGORIES:
+    if look.first_rows:
+        _refuse_spoilt_numbers(name, counts, look.first_rows)
+    if len(counts) > MOST_CATEGORIES:
         hint = "; they look like numbers, so convert them to scale them" if all(map(is_number, words)) else ""
         return Role("text", f"more than {MOST_CATEGORIES} different values{hint}")
-    if len(labels) == np.count_nonzero(labelled.codes >= 0) and sum(word.count(" ") for word in words) >= 3 * len(
-        labels
-    ):
+    if max(counts.values()) == 1 and sum(word.count(" ") for word in words) >= 3 * len(counts):
         return Role("text", "each row has a sentence of its own")
-    if settings.categorical == "keep":
-        return Role("category", "you asked to keep categories as they are")
-    return Role("category", labelled=labelled)
+    return Role("category", "you asked to keep categories as they are") if settings.categorical == "keep" else _ENCODED
 
 
 def _is_mark(label: Label) -> bool:
     return str(label).strip().lower() in MISSING_MARKS
 
 
-def _refuse_spoilt_numbers(name: str, labelled: Labelled) -> None:
+def _refuse_spoilt_numbers(name: str, counts: Mapping[Label, int], first_rows: Mapping[Label, int]) -> None:
     """Numbers with a stray word among them must not quietly become categories."""
-    marks = np.array([*map(_is_mark, labelled.labels), False])[labelled.codes]
-    numbers = np.array([*map(is_number, labelled.labels), False])[labelled.codes] & ~marks
-    others = (labelled.codes >= 0) & ~numbers & ~marks
-    if numbers.any() and (others | marks).any() and nearly_all_numbers(int(numbers.sum()), int(others.sum())):
-        row = int((others if others.any() else marks).argmax())
+    marks = list(filter(_is_mark, counts))
+    others = [label for label in counts if not is_number(label) and not _is_mark(label)]
+    strays = sum(counts[label] for label in others)
+    numbers = sum(counts.values()) - strays - sum(counts[label] for label in marks)
+    if numbers and (others or marks) and nearly_all_numbers(numbers, strays):
+        first = min(others or marks, key=first_rows.__getitem__)
         raise CellError(
             name,
-            row,
-            f"{labelled.labels[labelled.codes[row]]!r} stands among numbers. Correct it, or declare it in `missing`, "
+            first_rows[first],
+            f"{first!r} stands among numbers. Correct it, or declare it in `missing`, "
             "or name the column in `keep`, or give it the method 'onehot'.",
         )

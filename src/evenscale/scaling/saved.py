@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from evenscale.core.lines import Lines
 from evenscale.core.plan import Plan
+from evenscale.core.profile import Profile
 from evenscale.errors import SavedScalerError
 from evenscale.scaling.settings import Settings
 
@@ -26,10 +27,11 @@ class Saved(Struct, frozen=True, forbid_unknown_fields=True):
     version: int
     settings: Settings
     plan: Plan
+    profile: Profile | None = None  # Only a check for drift needs it, so it may be cut from the file.
 
 
-def encode(settings: Settings, plan: Plan) -> bytes:
-    compact = msgspec.json.encode(Saved(FORMAT, VERSION, settings, plan), enc_hook=_plain)
+def encode(settings: Settings, plan: Plan, profile: Profile | None) -> bytes:
+    compact = msgspec.json.encode(Saved(FORMAT, VERSION, settings, plan, profile), enc_hook=_plain)
     text = msgspec.json.format(compact, indent=1) + b"\n"
     if len(text) > MOST_BYTES:
         raise SavedScalerError(

@@ -1,6 +1,6 @@
 """A user's choices, checked and in one standard form."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import reduce
 from math import isfinite
 from numbers import Integral, Real
@@ -11,10 +11,10 @@ from msgspec import Struct
 
 from evenscale.core.plan import Label
 from evenscale.errors import SettingsError, suggestion
-from evenscale.methods.base import Method
+from evenscale.methods.base import Chain, Method
 from evenscale.methods.families import Family, family_of
 from evenscale.methods.registry import TYPES, MethodSpec, resolve, short_form
-from evenscale.tables.base import Table, as_label
+from evenscale.tables.base import as_label
 
 if TYPE_CHECKING:
     KnownMethod = Method
@@ -60,6 +60,10 @@ class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
             raise SettingsError(f"categorical is {self.categorical!r}. Use 'onehot' or 'keep'.")
         if not isinstance(self.min_group_size, Integral) or self.min_group_size < 1:
             raise SettingsError(f"min_group_size is {self.min_group_size!r}. Use a whole number, 1 or more.")
+
+    @property
+    def chains(self) -> tuple[Chain, ...]:
+        return (self.chain, *(assignment.chain for assignment in self.columns))
 
     @classmethod
     def of(
@@ -116,9 +120,9 @@ def as_keys(keys: Keys) -> tuple[Key, ...]:
     return tuple(int(key) if isinstance(key, Integral) else str(key) for key in _several(keys))
 
 
-def find_column(table: Table, key: Key) -> str:
-    if str(key) in table.positions:
+def find_column(names: Collection[str], key: Key) -> str:
+    if str(key) in names:
         return str(key)
-    if isinstance(key, int) and -len(table.names) <= key < len(table.names):
-        return table.names[key]
-    raise SettingsError(f"There is no column {key!r}. {suggestion(str(key), table.names)}")
+    if isinstance(key, int) and -len(names) <= key < len(names):
+        return list(names)[key]
+    raise SettingsError(f"There is no column {key!r}. {suggestion(str(key), names)}")

@@ -34,6 +34,22 @@ def encoding_of(values: Array, *, shiftable: bool, time_zone: str | None = None)
     return Encoding(values.dtype.name if timed else "integer", origin, time_zone)
 
 
+def common_encoding(name: str, first: Encoding, second: Encoding) -> Encoding:
+    """The encoding of two batches of one column together."""
+    if first.unit != second.unit:
+        if {first.unit, second.unit} != {"float", "integer"}:
+            raise EvenscaleError(
+                f"Column {name!r} holds {first.unit} in some rows and {second.unit} in others. Give it one type."
+            )
+        return FLOAT
+    near = first.origin and second.origin and abs(first.origin - second.origin) < 1 << 53
+    return Encoding(first.unit, min(first.origin, second.origin) if near else 0, first.time_zone)
+
+
+def origins_of(encodings: Sequence[Encoding], count: int) -> Floats:
+    return np.array([encoding.origin for encoding in encodings], np.float64) if encodings else np.zeros(count)
+
+
 def as_floats(name: str, values: Array, encoding: Encoding = FLOAT) -> Array:
     """Float32 if the values were that or narrower, else float64. Missing values become NaN."""
     timed = encoding.unit not in ("float", "integer")

@@ -30,7 +30,7 @@ def as_frame(data: Any) -> Table | None:
         return BatchTable(data)
     frame = nw.from_native(data, pass_through=True, allow_series=True)
     if isinstance(frame, nw.LazyFrame):
-        raise EvenscaleError("A lazy frame has no rows yet. Collect it first.")
+        raise EvenscaleError("This takes rows that are in memory. Collect the lazy frame first, or a sample of it.")
     if isinstance(frame, nw.Series):
         table = FrameTable(frame.to_frame(), series=True)
         table.named = bool(frame.name)

@@ -1,0 +1,29 @@
+"""Recognising an engine's container by its module, so that no engine is imported here."""
+
+from typing import Any
+
+from evenscale.engines.source import Source
+from evenscale.errors import needing_extra
+
+
+def as_source(data: Any) -> Source | None:
+    """None for rows that are in memory."""
+    library, kind = type(data).__module__.partition(".")[0], type(data).__name__
+    if library == "polars" and kind == "LazyFrame":
+        from evenscale.engines.lazy_frames import LazyFrameSource
+
+        return LazyFrameSource(data)
+    if library == "pyarrow" and hasattr(data, "read_next_batch"):
+        from evenscale.engines.arrow_streams import ReaderSource
+
+        return ReaderSource(data)
+    if library == "dask" and kind in ("Array", "DataFrame", "Series"):
+        from evenscale.engines.dask_collections import DaskArraySource, DaskFrameSource
+
+        return DaskArraySource(data) if kind == "Array" else DaskFrameSource(data)
+    if library == "pyspark" and hasattr(data, "mapInArrow"):
+        with needing_extra("spark"):
+            from evenscale.engines.spark_frames import SparkSource
+
+        return SparkSource(data)
+    return None
