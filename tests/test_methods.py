@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import evenscale as es
 from evenscale import methods
@@ -39,12 +39,24 @@ def ranks(x, count=1000):
     return np.where(x == x.min(), 0, np.where(x == x.max(), 1, middle))
 
 
+def tapered(x):
+    """For a bulk that leans to the right. The method reads the shape off a hundred quantiles, and this off all rows."""
+    low, median, high = np.quantile(x, [0.05, 0.5, 0.95], method="averaged_inverted_cdf")
+    center = median + min(4 * (high + low - 2 * median) / (high - low), 1) * (low - median)
+
+    def excess(width):
+        bent = np.arcsinh((x - center) / width)
+        return max(stats.skew(bent) / 1.5, stats.kurtosis(bent, fisher=False) / 6.375) - 1
+
+    return z(np.arcsinh((x - center) / optimize.brentq(excess, 1.5 * stats.median_abs_deviation(x), 1e9)))
+
+
 def fixed(method, reference):
     return Row(method, reference, unit_free=False, constant=None)
 
 
 TABLE = [
-    Row("auto", z),
+    Row("auto", tapered, tolerance=0.02),
     Row("standard", z),
     Row(methods.Standard(ddof=1), lambda x: stats.zscore(x, ddof=1)),
     Row("minmax", lambda x: (x - x.min()) / np.ptp(x)),
@@ -59,6 +71,8 @@ TABLE = [
     Row("sigmoid", lambda x: special.expit(z(x)), constant=0.5),
     Row("squash", lambda x: 3 * np.sin(np.arctan(robust(x) / 3))),
     Row("winsorize", lambda x: x.clip(*np.quantile(x, [0.05, 0.95])), inverts=False, unit_free=False, constant=None),
+    Row("taper", tapered, tolerance=0.02),
+    Row(methods.Taper(skew=9), z),
     Row("box-cox", lambda x: z(stats.boxcox(x)[0]), tolerance=1e-6),
     Row("yeo-johnson", lambda x: z(stats.yeojohnson(x)[0]), unit_free=False, tolerance=1e-6),
     Row("quantile", ranks),
@@ -199,13 +213,6 @@ def test_a_zero_interquartile_range_falls_back_to_the_deviation():
     assert_allclose(es.Scaler("robust").fit_transform(x), (x - 9e-9) / x.std(), atol=1e-15)
 
 
-def test_auto_turns_to_robust_when_outliers_swamp_the_rest(rng):
-    x = np.append(rng.normal(size=300), 1e5)
-    scaler = es.Scaler().fit(x)
-    assert scaler.explain()["x0"].method == "robust"
-    assert "outliers" in scaler.explain()["x0"].reason
-
-
 @given(st.floats(-100, 100), st.floats(1e-3, 100), st.lists(st.floats(-1e9, 1e9), min_size=2, max_size=9))
 def test_minmax_never_leaves_its_range(low, width, values):
     result = es.MinMaxScaler((low, low + width)).fit_transform(np.c_[[*values, 2e9]])
@@ -253,6 +260,7 @@ def test_a_result_too_large_for_its_type_is_refused(dtype, method):
         lambda: methods.Bins(1),
         lambda: methods.Bins(3, "uniform", ties="jitter"),
         lambda: methods.Power(0),
+        lambda: methods.Taper(skew=0),
         lambda: methods.Winsorize(0.9, 0.1),
         lambda: es.Scaler(["auto", "log"]).fit([1.0]),
         lambda: es.Scaler([methods.Bins(encode="onehot"), "standard"]).fit([1.0]),

@@ -9,9 +9,10 @@ from evenscale.methods.linear import L1, L2, Decimal, Identity, MaxAbs, Mean, Mi
 from evenscale.methods.onehot import OneHot
 from evenscale.methods.power import BoxCox, YeoJohnson
 from evenscale.methods.quantile import Quantile
+from evenscale.methods.taper import Taper
 
 __all__ = [
     "L1", "L2", "Arcsinh", "Auto", "Bins", "BoxCox", "Decimal", "Identity", "Log", "MaxAbs", "Mean", "Method",
-    "MinMax", "OneHot", "Power", "Quantile", "Robust", "Sigmoid", "Squash", "Standard", "Tanh", "Winsorize",
-    "YeoJohnson",
+    "MinMax", "OneHot", "Power", "Quantile", "Robust", "Sigmoid", "Squash", "Standard", "Tanh", "Taper",
+    "Winsorize", "YeoJohnson",
 ]  # fmt: skip

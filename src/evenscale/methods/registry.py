@@ -12,6 +12,7 @@ from evenscale.methods.linear import L1, L2, Decimal, Identity, MaxAbs, Mean, Mi
 from evenscale.methods.onehot import OneHot
 from evenscale.methods.power import BoxCox, YeoJohnson
 from evenscale.methods.quantile import Quantile
+from evenscale.methods.taper import Taper
 
 BY_NAME: dict[str, Method] = {
     "auto": Auto(),
@@ -33,6 +34,7 @@ BY_NAME: dict[str, Method] = {
     "sqrt": Power(0.5),
     "square": Power(2.0),
     "arcsinh": Arcsinh(),
+    "taper": Taper(),
     "box-cox": BoxCox(),
     "yeo-johnson": YeoJohnson(),
     "quantile": Quantile(),
