@@ -125,7 +125,7 @@ def test_a_scaler_learned_from_an_array_goes_by_position(cli):
 
 def test_explain_prints_text_or_json(cli):
     cli("fit", HOUSES, "-o", "s.json")
-    assert re.search(r"plot_m2 +number +robust .*outliers", cli("explain", "s.json").out)
+    assert re.search(r"plot_m2 +number +taper .*skew", cli("explain", "s.json").out)
     assert [row["kind"] for row in json.loads(cli("explain", "s.json", "--json").out)][:3] == [
         "identifier",
         "date",

@@ -11,9 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evenscale.files.expectations import Expectations
 from evenscale.files.options import ReadOptions
-from evenscale.files.read import Expectations, read_files
-from evenscale.files.write import write_table
+from evenscale.files.read import open_table
+from evenscale.files.write import writing_table
 
 PASSED_THROUGH = (
     "order_id,zip,phone,day,country,price,flag,formula,amount\n"
@@ -113,8 +114,9 @@ def test_any_table_written_and_read_back_is_unchanged(tmp_path, extension, table
         table = table.with_columns(
             pl.col(pl.Float64).clip(-1e300, 1e300).map_elements(lambda x: float(f"{x:.15g}"), pl.Float64)
         )
-    write_table(table, tmp_path / f"t.{extension}")
-    back = read_files([tmp_path / f"t.{extension}"], ReadOptions(), Expectations({}, "infer"), tmp_path).as_typed
+    with writing_table(tmp_path / f"t.{extension}", tmp_path) as writer:
+        writer.add(table)
+    back = open_table([tmp_path / f"t.{extension}"], ReadOptions(), Expectations({}, "infer"), tmp_path).first.as_typed
     assert back.columns == table.columns
     assert back.rows() == table.rows()
 

@@ -35,6 +35,16 @@ class CellError(EvenscaleError):
 class UnseenCategoryWarning(UserWarning):
     """A category that the training rows did not hold was encoded as all zeros."""
 
+    def __init__(self, column: str, labels: Iterable[object], rows: int) -> None:
+        self.column, self.labels, self.rows = column, sorted(labels, key=str), rows
+        super().__init__(column, self.labels, rows)
+
+    def __str__(self) -> str:
+        return (
+            f"Column {self.column!r} has {listing(self.labels)} in {self.rows} of its rows, which the training rows "
+            "did not have. Those rows are encoded as all zeros."
+        )
+
 
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:

@@ -36,3 +36,6 @@ class Reading:
     encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1250.")] = None
     skip_rows: Annotated[int | None, Option(min=0, metavar="N", help="Rows above the table.")] = None
     footer_rows: Annotated[int | None, Option(min=0, metavar="N", help="Filled rows below the table.")] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster whose workers see the same files.")
+    ] = None

@@ -27,7 +27,7 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error, FAILED)
     except MemoryError:
-        return _fail("The table does not fit in memory.", FAILED)
+        return _fail("The job ran out of memory.", FAILED)
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
 

@@ -1,14 +1,14 @@
 """A plan applied to the rows of files, ready to be written."""
 
-import warnings
+from collections.abc import Callable
 
 import polars as pl
 
 from evenscale.core.plan import ColumnPlan, Plan
-from evenscale.errors import CellError, listing
+from evenscale.errors import CellError, UnseenCategoryWarning
+from evenscale.files.expectations import Expectations
 from evenscale.files.names import nameless
 from evenscale.files.options import Expected
-from evenscale.files.read import Expectations
 from evenscale.files.sheet import Sheet
 from evenscale.scaling.apply import Applier
 
@@ -32,15 +32,15 @@ def expectations_of(plan: Plan, *, inverse: bool) -> Expectations:
     return Expectations(names, "any", in_order=True)
 
 
-def result_of(plan: Plan, sheet: Sheet, *, inverse: bool, textual: bool) -> pl.DataFrame:
+def result_of(
+    plan: Plan, sheet: Sheet, on_unseen: Callable[[UnseenCategoryWarning], None], *, inverse: bool, textual: bool
+) -> pl.DataFrame:
     """`textual` says that the result is for a text format."""
-    applier, table = Applier(plan), sheet.table()
+    applier, table = Applier(plan, on_unseen), sheet.table()
     try:
         result: pl.DataFrame = applier.inverse(table, tidy=True) if inverse else applier.transform(table)
     except CellError as error:
         raise sheet.explained(error) from None
-    if inverse and (unknown := [name for name in table.names if name not in applier.by_output]):
-        warnings.warn(f"The scaler does not know {listing(unknown)}, which is passed through as it is.", stacklevel=1)
     # The table knows its columns by the plan's names, even where they were matched by position.
     planned = dict(zip(sheet.values.columns, table.names, strict=True))
     originals = sheet.as_text if textual else sheet.as_typed

@@ -1,33 +1,47 @@
-"""Choosing the rows to hold out."""
+"""Choosing the rows to hold out. A census of all batches comes first, and then each batch can choose alone."""
 
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from evenscale.errors import CellError, EvenscaleError, SettingsError
+from evenscale.cli.ordering import plausible, readings_of
+from evenscale.cli.shuffle import shuffled
+from evenscale.core.distribution import Distribution
+from evenscale.core.keys import Keys
+from evenscale.core.plan import Label
+from evenscale.core.sketches import Sketches
+from evenscale.errors import EvenscaleError, SettingsError
 from evenscale.files.names import nameless
-from evenscale.kernels.jit import Array
+from evenscale.files.sheet import Sheet
+from evenscale.kernels.jit import Array, Integers
+from evenscale.scaling.groups import label_order
 from evenscale.scaling.looks import MOST_CATEGORIES
 
-_DAYS = (
-    "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%d %B %Y", "%B %d, %Y", "%d-%b-%y",
-    "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y",
-    "%Y-%m", "%b %Y",
-)  # fmt: skip
-_CLOCKS = (
-    "",
-    " %H:%M",
-    " %H:%M:%S%.f",
-    "T%H:%M",
-    "T%H:%M:%S%.f",
-    "T%H:%M:%S%.f%#z",
-    " %H:%M:%S%.f%#z",
-    " %I:%M %p",
-    " %I:%M:%S %p",
-)
+MOST_CLASSES = 10_000
+
+# Says which rows of one batch are test rows.
+Chooser = Callable[[Sheet], Array]
+
+
+class Census(NamedTuple):
+    """For each batch, its rows and their classes, if the target could hold those. Then the order's readings."""
+
+    rows: list[int]
+    classes: list[Mapping[Label, int]] | None
+    readings: Mapping[str, Distribution] | None
+
+    def merge(self, other: "Census") -> "Census":
+        classes = None if self.classes is None or other.classes is None else self.classes + other.classes
+        readings = other.readings if self.readings is None else self.readings
+        if self.readings is not None and other.readings is not None:
+            both = {key: own.merge(other.readings[key]) for key, own in self.readings.items() if key in other.readings}
+            readings = {key: Sketches.of(times)([0])[0] for key, times in both.items()}
+        return Census(self.rows + other.rows, classes, readings)
 
 
 @dataclass(frozen=True)
@@ -45,96 +59,101 @@ class Split:
             raise SettingsError(f"--test-size is {share}. Give a share from 0 up to 1, such as 0.2.")
         return cls(0.0 if test_file else 0.2 if share is None else share, test_file, order_by, seed)
 
-    def held_out(self, rows: int, target: pl.Series | None, order: pl.Series | None) -> tuple[Array, str]:
-        """Which rows are test rows, and how they were chosen."""
-        if rows < 2:
+    def census(self, sheet: Sheet, target: str | None) -> Census:
+        rows = sheet.values.height
+        if self.share and self.order_by is not None and rows:
+            readings = readings_of(sheet, self.order_by)
+            return Census([rows], None, {pattern: Distribution(times) for pattern, times in readings.items()})
+        classes = _count_classes(sheet, target) if self.share and target is not None else None
+        return Census([rows], None if classes is None else [classes], None)
+
+    def choosers(self, census: Census, target: str | None) -> tuple[list[Chooser], str]:
+        """One for each batch, and how they choose."""
+        if (rows := sum(census.rows)) < 2:
             raise EvenscaleError("One row cannot be split. Use --test-size 0.")
         wanted = min(max(ceil(round(rows * self.share, 6)), 1), rows - 1)
-        if order is not None:
-            return _latest(order.name, nameless(order), wanted), f"the latest by {order.name!r}"
-        if target is None or not _holds_classes(nameless(target)):
-            return self._at_random(np.zeros(rows, np.int64), wanted), f"at random, seed {self.seed}"
-        classes = nameless(target).rank("dense").fill_null(0).to_numpy().astype(np.int64)
-        return self._at_random(classes, wanted), f"at random, seed {self.seed}, in proportion to {target.name!r}"
-
-    def _at_random(self, classes: Array, wanted: int) -> Array:
-        """Each class gives its share, rounded by largest remainder, and keeps at least one training row."""
-        sizes = np.bincount(classes)
-        owed = sizes * (wanted / len(classes))
-        quotas = owed.astype(np.int64)
-        spare = np.flatnonzero(quotas < sizes - 1)
-        quotas[spare[np.argsort(quotas[spare] - owed[spare], kind="stable")][: wanted - quotas.sum()]] += 1
-        # Raw bits, because NumPy promises those, and not its shuffles, to stay the same between versions.
-        shuffled = np.argsort(np.random.PCG64(self.seed).random_raw(len(classes)))
-        order = shuffled[np.argsort(classes[shuffled], kind="stable")]
-        held = np.empty(len(classes), bool)
-        held[order] = np.arange(len(classes)) < np.repeat(np.cumsum(sizes) - sizes + quotas, sizes)
-        return held
+        if self.order_by is not None:
+            cuts = _cuts(self.order_by, census.readings or {}, rows, wanted)
+            return [partial(_latest, self.order_by, cuts)] * len(census.rows), f"the latest by {self.order_by!r}"
+        how, labels = f"at random, seed {self.seed}", _classes_among(census.classes or [], rows)
+        counts = np.array([[size] for size in census.rows])
+        if labels:
+            how += f", in proportion to {target!r}"
+            counts = np.array([[own.get(label, 0) for label in labels] for own in census.classes or ()])
+            counts = np.column_stack([counts, census.rows - counts.sum(axis=1)])  # The rows with no class.
+        sizes = counts.sum(axis=0)
+        draw = partial(_at_random, target if labels else None, labels, sizes, _quotas(sizes, wanted), self.seed)
+        return [partial(draw, earlier) for earlier in np.cumsum(counts, axis=0) - counts], how
 
 
-def _holds_classes(target: pl.Series) -> bool:
-    if target.dtype.is_nested() or target.dtype.is_temporal() or 2 * (count := target.n_unique()) > len(target):
-        return False
-    if not target.dtype.is_numeric():
-        return True
-    return count <= MOST_CATEGORIES and (target.cast(pl.Float64).drop_nans() % 1 == 0).all()
+def _count_classes(sheet: Sheet, target: str) -> dict[Label, int] | None:
+    values = nameless(sheet.values[target])
+    most = MOST_CATEGORIES + 1 if values.dtype.is_numeric() else MOST_CLASSES
+    if values.dtype.is_nested() or values.dtype.is_temporal() or values.head(4 * most).n_unique() > most:
+        return None
+    codes, labels = sheet.table().labelled(target)
+    counts = np.bincount(codes + 1, minlength=len(labels) + 1)[1:]
+    return dict(zip(labels, counts.tolist(), strict=True)) if len(labels) <= most else None
 
 
-def _latest(name: str, order: pl.Series, wanted: int) -> Array:
-    order = order.fill_nan(None) if order.dtype.is_float() else order
-    for row in order.is_null().arg_true().head(1):
-        raise CellError(name, row, "the cell is empty, so --order-by cannot place its row. Fill it in.")
-    order = order.str.strip_chars() if order.dtype == pl.String else order
-    readings = (
-        [order] if order.dtype.is_numeric() or order.dtype.is_temporal() else _readings(name, order.cast(pl.String))
-    )
-    held: list[Array] = [_from_cut(name, times, wanted) for times in readings]
-    if any(not np.array_equal(held[0], other) for other in held):
+def _classes_among(batches: Sequence[Mapping[Label, int]], rows: int) -> list[Label]:
+    """No classes if the values are too many, or are measurements."""
+    labels = sorted(sum(map(Counter, batches), Counter[Label]()), key=label_order)
+    numbers = [label for label in labels if not isinstance(label, str)]
+    measured = len(numbers) > MOST_CATEGORIES or any(isinstance(label, float) for label in numbers)
+    return [] if measured or 2 * len(labels) > min(rows, 2 * MOST_CLASSES) else labels
+
+
+def _quotas(sizes: Integers, wanted: int) -> Integers:
+    """Each class gives its share, rounded by largest remainder, and keeps at least one training row."""
+    owed = sizes * (wanted / sizes.sum())
+    quotas: Integers = owed.astype(np.int64)
+    spare = np.flatnonzero(quotas < sizes - 1)
+    quotas[spare[np.argsort(quotas[spare] - owed[spare], kind="stable")][: wanted - quotas.sum()]] += 1
+    return quotas
+
+
+def _at_random(
+    target: str | None,
+    labels: list[Label],
+    sizes: Integers,
+    quotas: Integers,
+    seed: int,
+    earlier: Integers,
+    sheet: Sheet,
+) -> Array:
+    """`earlier` counts each class's rows in the batches before this one."""
+    rows = sheet.values.height
+    classes, ranks = np.zeros(rows, np.int64), np.arange(rows) + earlier[0]
+    if target is not None:
+        classes = sheet.table().labelled(target).recoded({label: code for code, label in enumerate(labels)}, -1)
+        keys = Keys(classes := classes % len(sizes), len(sizes))
+        ranks[keys.order] = np.arange(rows) + np.repeat(earlier - keys.ends[:-1], keys.sizes)
+    return shuffled(ranks, classes, sizes, seed) < quotas[classes]
+
+
+def _cuts(name: str, readings: Mapping[str, Distribution], rows: int, wanted: int) -> dict[str, float]:
+    """For each reading, the first moment that is held out. Rows of one moment stay on one side."""
+    if not (patterns := plausible(readings)):
+        raise EvenscaleError(f"Column {name!r} writes its dates in more than one way. Write them as 2024-01-31.")
+    cuts = {}
+    for pattern in patterns:
+        times = readings[pattern]
+        if (first := times.values.min()) == times.values.max():
+            raise EvenscaleError(f"Column {name!r} has one value only, so no rows are later than others.")
+        (cut,) = times.quantiles(np.array([rows - wanted + 1.0]), "inverted_cdf", out_of=rows).values
+        cuts[pattern] = float(max(cut, np.nextafter(first, np.inf)))
+    return cuts
+
+
+def _latest(name: str, cuts: Mapping[str, float], sheet: Sheet) -> Array:
+    if sheet.values.is_empty():
+        return np.zeros(0, bool)
+    readings = readings_of(sheet, name)
+    held, *others = (readings[pattern] >= cut for pattern, cut in cuts.items())
+    if any(not np.array_equal(held, other) for other in others):
         raise EvenscaleError(
-            f"Column {name!r} has dates such as {order[0]!r}, which could be read in more than one order. "
-            "Write them as 2024-01-31, or split the rows yourself and use --test."
+            f"Column {name!r} has dates such as {sheet.as_text[name][0]!r}, which could be read in more than one "
+            "order. Write them as 2024-01-31, or split the rows yourself and use --test."
         )
-    return held[0]
-
-
-def _from_cut(name: str, times: pl.Series, wanted: int) -> Array:
-    """Rows of one moment stay on one side."""
-    cut = times.sort()[-wanted]
-    held = times >= cut if cut > times.min() else times > cut
-    if not held.any():
-        raise EvenscaleError(f"Column {name!r} has one value only, so no rows are later than others.")
-    return np.asarray(held)
-
-
-def _readings(name: str, text: pl.Series) -> list[pl.Series]:
-    """Every reading, as numbers or as dates, that fits all the cells."""
-    if text.str.contains(r"^(0[1-9]|1[0-2])[./](19|20)\d\d$").all():
-        return [(text.str.slice(3) + text.str.slice(0, 2)).cast(pl.Int64)]
-    for dtype in (pl.Int64, pl.Float64):
-        if not (numbers := text.cast(dtype, strict=False)).has_nulls():
-            return [numbers]
-    readings = _as_times(name, text, _DAYS)
-    # Nearly any 31/12/23 could also be 2031, so that is considered only if it makes for a shorter period.
-    with suppress(CellError):
-        (year_first, *_) = _as_times(name, text, ("%y/%m/%d", "%y-%m-%d", "%y.%m.%d"))
-        readings += [year_first] * all(np.ptp(year_first.to_numpy()) < np.ptp(other.to_numpy()) for other in readings)
-    return readings
-
-
-def _as_times(name: str, text: pl.Series, days: tuple[str, ...]) -> list[pl.Series]:
-    readings, worst_rows = [], []
-    for pattern in (day + clock for day in days for clock in _CLOCKS):
-        with suppress(pl.exceptions.PolarsError):
-            # %Y would also take the 04 of 10/03/04, as the year 4.
-            if text.head(1).str.to_datetime(pattern)[0].year >= 1000:
-                times = text.str.to_datetime(pattern, strict=False)
-                if times.has_nulls():
-                    worst_rows.append(times.is_null().arg_true()[0])
-                else:
-                    readings.append(times)
-    if not readings:
-        row = max(worst_rows, default=0)
-        raise CellError(
-            name, row, f"{text[row]!r} is not a number or a date like the others, so --order-by cannot place it."
-        )
-    return readings
+    return held

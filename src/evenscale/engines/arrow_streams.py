@@ -5,8 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from evenscale.engines.source import Source, Work, batch_rows, rows_from, summarise_in_turn
-from evenscale.scaling.passes import Merged
+from evenscale.engines.source import Source, Work, rows_from, summarise_in_turn
+from evenscale.scaling.passes import Merged, batch_rows
 from evenscale.tables.base import Table
 from evenscale.tables.wrap import as_table
 

@@ -20,7 +20,7 @@ class DaskFrameSource(Source):
 
     def reduce(self, summarise: Callable[[Table], Merged]) -> Merged | None:
         task = delayed(partial(_summarise, summarise), name="summarise")
-        result: Merged | None = merge_in_tree([task(part) for part in self._parts()])
+        result: Merged | None = merge_in_tree([task(part) for part in self._parts()]).compute()
         return result
 
     def map(self, work: Work) -> Any:

@@ -5,11 +5,11 @@ from typing import Any
 
 from dask import delayed
 
-from evenscale.engines.source import FAN_IN, merged
+from evenscale.scaling.passes import FAN_IN, merged
 
 
 def merge_in_tree(parts: Sequence[Any]) -> Any:
     """The tree follows the order of the parts, so the result does not depend on which finishes first."""
     while len(parts) > 1:
         parts = [delayed(merged)(parts[first : first + FAN_IN]) for first in range(0, len(parts), FAN_IN)]
-    return parts[0].compute() if parts else None
+    return parts[0]

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import polars as pl
 
-from evenscale.engines.source import Source, Work, batch_rows, in_partition, summarise_in_turn
-from evenscale.scaling.passes import Merged
+from evenscale.engines.source import Source, Work, in_partition, summarise_in_turn
+from evenscale.scaling.passes import Merged, batch_rows
 from evenscale.tables.base import Table
 from evenscale.tables.wrap import as_table
 

@@ -3,19 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import reduce
 from typing import Any
 
 from evenscale.errors import CellError, EvenscaleError
 from evenscale.kernels.threads import on_one_thread
-from evenscale.scaling.passes import Merged
+from evenscale.scaling.passes import Merged, merged
 from evenscale.tables.base import Table
 from evenscale.tables.wrap import as_table
-
-# Large enough that merging costs little beside summarising, and small enough for any worker.
-BATCH_VALUES = 1 << 22
-# So many summaries meet in one merging task.
-FAN_IN = 16
 
 Work = Callable[[Table], Any]
 
@@ -30,16 +24,6 @@ class Source(ABC):
     @abstractmethod
     def map(self, work: Work) -> Any:
         """A lazy container of the same kind. `work` returns a batch's result in the batch's own container."""
-
-
-def batch_rows(columns: int) -> int:
-    return max(BATCH_VALUES // max(columns, 1), 1024)
-
-
-def merged(parts: Iterable[Merged | None]) -> Merged | None:
-    present = (part for part in parts if part is not None)
-    first = next(present, None)
-    return None if first is None else reduce(lambda mine, theirs: mine.merge(theirs), present, first)
 
 
 def summarise_in_turn(summarise: Callable[[Table], Merged], batches: Iterable[Any]) -> Merged | None:

@@ -11,9 +11,9 @@ from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
 from pyspark.sql.types import StructField, StructType
 
 from evenscale.engines.arrow_streams import gathered, result_schema, worked
-from evenscale.engines.source import FAN_IN, Source, Work, in_partition, merged, summarise_in_turn
+from evenscale.engines.source import Source, Work, in_partition, summarise_in_turn
 from evenscale.errors import EvenscaleError
-from evenscale.scaling.passes import Merged
+from evenscale.scaling.passes import FAN_IN, Merged, merged
 from evenscale.tables.base import Table
 
 _PART = "position long, part binary"

@@ -17,7 +17,6 @@ from evenscale.core.sparse import SparseColumns
 from evenscale.core.steps import Steps
 from evenscale.core.summary import Summary
 from evenscale.engines import Source, as_source
-from evenscale.engines.source import merged
 from evenscale.errors import EvenscaleError, SettingsError, listing
 from evenscale.estimators.inputs import (
     as_numeric,
@@ -32,6 +31,7 @@ from evenscale.estimators.inputs import (
 from evenscale.estimators.seen import Seen, numbers_of, samples_of
 from evenscale.kernels.jit import Array, Floats
 from evenscale.methods import Method
+from evenscale.scaling.passes import merged
 from evenscale.tables.arrays import ArrayTable, position_names
 from evenscale.tables.base import Table
 from evenscale.tables.encoding import origins_of

@@ -14,7 +14,7 @@ from evenscale.core.held import Held
 from evenscale.core.plan import Label, Plan
 from evenscale.core.profile import Profile
 from evenscale.engines import as_source
-from evenscale.engines.source import merged, summarise_in_turn
+from evenscale.engines.source import summarise_in_turn
 from evenscale.estimators.inputs import require_rereadable, require_same_kind
 from evenscale.estimators.serving import Serving
 from evenscale.files.atomic import replacing
@@ -24,7 +24,7 @@ from evenscale.scaling import saved
 from evenscale.scaling.apply import Applier
 from evenscale.scaling.explain import Explanation
 from evenscale.scaling.learn import plan_from
-from evenscale.scaling.passes import require_one_pass, survey_in_passes
+from evenscale.scaling.passes import merged, require_one_pass, survey_in_passes
 from evenscale.scaling.profiling import profile_of
 from evenscale.scaling.settings import Impute, Keys, Settings
 from evenscale.scaling.survey import Survey

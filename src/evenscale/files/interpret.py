@@ -1,6 +1,6 @@
 """Deciding which columns of text are numbers, and refusing to guess where that could go wrong."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import polars as pl
@@ -19,7 +19,13 @@ class Interpreted(NamedTuple):
     as_typed: pl.Series
 
 
-def interpret(cells: Cells, expected: Callable[[str], Expected], options: ReadOptions) -> dict[str, Interpreted]:
+# The decimal mark of each column that has shown one.
+Notation = Mapping[str, str]
+
+
+def interpret(
+    cells: Cells, expected: Callable[[str], Expected], options: ReadOptions, earlier: Notation
+) -> tuple[dict[str, Interpreted], Notation]:
     def numeric_column(series: pl.Series) -> Column | None:
         wanted = expected(series.name)
         if wanted == "number":
@@ -32,9 +38,11 @@ def interpret(cells: Cells, expected: Callable[[str], Expected], options: ReadOp
     texts = [series for series in cells.frame if series.dtype == pl.String]
     looked_through = spread(numeric_column, texts, cells.frame.height * len(texts))
     numeric = {column.name: column for column in looked_through if column}
-    own_marks = {name: options.decimal or column.decimal() for name, column in numeric.items()}
-    file_marks = {mark for mark in own_marks.values() if mark} | cells.decimals
-    comma_columns = list(own_marks.values()).count(",")
+    own_marks = {name: options.decimal or earlier.get(name) or column.decimal() for name, column in numeric.items()}
+    parsed = {series.name: "." for series in cells.frame if cells.decimals and series.dtype.is_float()}
+    marks = {**earlier, **parsed, **{name: mark for name, mark in own_marks.items() if mark}}
+    file_marks = set(marks.values()) | cells.decimals
+    comma_columns = list(marks.values()).count(",")
     result = {}
     for series in cells.frame.iter_columns():
         name = series.name
@@ -50,7 +58,7 @@ def interpret(cells: Cells, expected: Callable[[str], Expected], options: ReadOp
                 if expected(name) != "any":
                     raise
         result[name] = Interpreted(series, series, series)
-    return result
+    return result, marks
 
 
 def _shared_decimal(column: Column, file_marks: set[str], separator: str) -> str:

@@ -1,6 +1,7 @@
 """Dropping what stands around a table in a grid."""
 
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -10,13 +11,20 @@ from evenscale.files.names import nameless, pick
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
 
 
-def without_margins(frame: pl.DataFrame, footer_rows: int | None) -> pl.DataFrame:
-    """Drop empty rows, columns with neither name nor content, and the footer."""
+def without_margins(frame: pl.DataFrame, footer_rows: int | None, settled: Sequence[str]) -> pl.DataFrame:
+    """Drop empty rows, columns with neither name nor content, and the footer. `settled` columns stay."""
     frame = _without_empty_rows(frame)
     names = [
-        name for at, name in enumerate(frame.columns, 1) if name != f"unnamed_{at}" or not _blank(frame[name]).all()
+        name
+        for at, name in enumerate(frame.columns, 1)
+        if name != f"unnamed_{at}" or name in settled or not _blank(frame[name]).all()
     ]
-    while frame.height and names[-1] == f"column_{len(names)}" and _blank(frame[names[-1]]).all():
+    while (
+        frame.height
+        and len(names) > len(settled)
+        and names[-1] == f"column_{len(names)}"
+        and _blank(frame[names[-1]]).all()
+    ):
         names.pop()
     frame = pick(frame, names)
     if footer_rows is not None:

@@ -7,10 +7,13 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from evenscale.errors import EvenscaleError
+from evenscale.scaling.passes import batch_rows
 
 MOST_COLUMNS = 50_000
 MOST_LINE_BYTES = 1 << 24
+_MOST_PART_BYTES = 1 << 26
 
+Format = Literal["csv", "parquet", "arrow", "jsonl", "xlsx"]
 # What a column must be. "infer" lets the cells decide and refuses stray ones; "any" refuses nothing.
 Expected = Literal["number", "text", "infer", "any"]
 
@@ -38,6 +41,25 @@ class Cells(NamedTuple):
     decimals: frozenset[str] = frozenset()  # The marks shown by columns that are numbers already.
     separator: str = ","
     locate: Callable[[int], str] = lambda row: f"row {row + 1}"
+
+
+class Part(NamedTuple):
+    """Some rows of a file. It pickles, so that another machine can read them."""
+
+    read: Callable[[Callable[[str], Expected]], Cells]
+    size: float  # In batches.
+    label: str = ""
+    format: Format = "csv"
+    first: bool = True
+    last: bool = True
+
+
+def part_rows(columns: int, row_bytes: float) -> int:
+    return max(min(batch_rows(columns), int(_MOST_PART_BYTES / row_bytes)), 1)
+
+
+def part_bytes(columns: int, row_bytes: float) -> int:
+    return int(part_rows(columns, max(row_bytes, 1)) * max(row_bytes, 1))
 
 
 def line_too_long() -> EvenscaleError:

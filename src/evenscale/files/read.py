@@ -1,83 +1,145 @@
-"""The one reader: files of any supported format, as one table."""
+"""The one reader: files of any supported format, as one table that comes in batches.
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+The first batch settles what the columns are. After that, any batch can be read alone, and on any machine.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
-from tempfile import mkdtemp
+from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
 from evenscale.errors import CellError, EvenscaleError, listing
-from evenscale.files.delimited import read_delimited
-from evenscale.files.interpret import interpret
-from evenscale.files.layout import folded
+from evenscale.files.expectations import Expectations
+from evenscale.files.interpret import Notation, interpret
 from evenscale.files.margins import without_margins
-from evenscale.files.names import pick
-from evenscale.files.options import Cells, Expected, ReadOptions
-from evenscale.files.sheet import Sheet, located
-from evenscale.files.sources import STANDARD_STREAM, Format, format_of, plain_file
-from evenscale.files.stored import read_stored
-from evenscale.files.workbook import read_workbook
+from evenscale.files.options import Cells, Expected, Format, Part, ReadOptions
+from evenscale.files.parts import naming_file, open_file
+from evenscale.files.sheet import Sheet, located, stacked
+
+Dialect = tuple[Format, str]
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+
+
+class Batch(Protocol):
+    def load(self) -> Sheet: ...
 
 
 @dataclass(frozen=True)
-class Expectations:
-    """What is known of the columns beforehand. With `in_order`, a file without a header has them all, in order."""
+class _Agreement:
+    """What the parts of one table have in common."""
 
-    columns: Mapping[str, Expected]
-    others: Expected
-    in_order: bool = False
-
-    def of(self, name: str) -> Expected:
-        return self.columns.get(name) or self._by_folded.get(folded(name), self.others)
-
-    @cached_property
-    def _by_folded(self) -> dict[str, Expected]:
-        return {folded(name): expected for name, expected in self.columns.items()}
+    options: ReadOptions
+    source: str  # The file that gave the names.
+    expectations: Expectations  # Has every column, in order.
+    settled: Expectations
+    notations: Mapping[Dialect, Notation] = field(default_factory=dict)
 
 
-def read_files(paths: Sequence[Path], options: ReadOptions, expectations: Expectations, scratch: Path) -> Sheet:
-    """`scratch` must outlast the sheet, whose error messages go back to the files."""
-    files = [_read_file(paths[0], options, expectations, scratch)]
-    names = files[0][1].frame.columns
-    expectations = Expectations({name: expectations.of(name) for name in names}, "any", in_order=True)
-    for path in paths[1:]:
-        files.append(_read_file(path, options, expectations, scratch))
-        if different := sorted(set(names) ^ set(files[-1][1].frame.columns)):
-            raise EvenscaleError(f"{path} and {paths[0]} have different columns: only one has {listing(different)}.")
+class FileBatch(NamedTuple):
+    parts: Sequence[Part]
+    agreement: _Agreement
 
-    # Files of one dialect share a notation, so they are interpreted as one. Those of another may have their own.
-    locate = _locator([cells for _, cells in files])
-    parts = []
-    for _, alike in groupby(files, key=lambda file: (file[0], file[1].separator)):
-        run = [cells for _, cells in alike]
-        decimals = frozenset().union(*(cells.decimals for cells in run))
-        joined = run[0]._replace(frame=_stacked([cells.frame for cells in run], names), decimals=decimals)
-        try:
-            columns = interpret(joined, expectations.of, options)
-        except CellError as error:
-            raise located(error, _locator(run)) from None
-        parts.append(
-            [pl.DataFrame(dict(zip(columns, view, strict=True))) for view in zip(*columns.values(), strict=True)]
+    def load(self) -> Sheet:
+        return self.joined([_read_later(part, self.agreement) for part in self.parts])[0]
+
+    def joined(self, cells: Sequence[Cells]) -> tuple[Sheet, _Agreement]:
+        """Files of one dialect share a notation, so they are interpreted as one. Others may have their own."""
+        agreement, names, views = self.agreement, list(self.agreement.expectations.columns), []
+        pairs = zip(self.parts, cells, strict=True)
+        for dialect, alike in groupby(pairs, key=lambda pair: (pair[0].format, pair[1].separator)):
+            run = [own for _, own in alike]
+            decimals = frozenset().union(*(own.decimals for own in run))
+            whole = run[0]._replace(frame=stacked([own.frame for own in run], names), decimals=decimals)
+            try:
+                columns, notation = interpret(
+                    whole, agreement.settled.of, agreement.options, agreement.notations.get(dialect, {})
+                )
+            except CellError as error:
+                raise located(error, _locator(run)) from None
+            views.append(
+                [pl.DataFrame(dict(zip(columns, view, strict=True))) for view in zip(*columns.values(), strict=True)]
+            )
+            settled = {series.name: _settled(series, agreement.settled) for series in views[-1][0]}
+            agreement = replace(
+                agreement, settled=Expectations(settled, "any"), notations={**agreement.notations, dialect: notation}
+            )
+        values, as_text, as_typed = (stacked(frames, names) for frames in zip(*views, strict=True))
+        return Sheet(values, as_text, as_typed, self.parts[0].format, cells[0].typed, _locator(cells)), agreement
+
+
+class Dataset(NamedTuple):
+    first: Sheet  # The first batch, loaded.
+    batches: list[FileBatch]
+
+
+def open_table(
+    paths: Sequence[Path], options: ReadOptions, expectations: Expectations, scratch: Path, each: Mapper = map
+) -> Dataset:
+    """`scratch` must outlast the batches. `each` maps a function over files, perhaps on other machines."""
+    named = [(str(path), path.absolute() if path.is_file() else path) for path in paths]
+    parts = open_file(named[0], options, expectations.columns, scratch)
+    opening = _read(parts[0], options, expectations, ())
+    known = Expectations({name: expectations.of(name) for name in opening.frame.columns}, "any", in_order=True)
+    open_later = partial(open_file, options=options, known=known.columns, scratch=scratch)
+    on_disk = all(path.is_absolute() and path.is_file() for _, path in named[1:])
+    parts += [part for more in (each if on_disk else map)(open_later, named[1:]) for part in more]
+
+    first, *others = _in_batches(parts)
+    agreement = _Agreement(options, parts[0].label, known, known)
+    batch = FileBatch(first, agreement)
+    sheet, agreement = batch.joined([opening, *(_read_later(part, agreement) for part in first[1:])])
+    return Dataset(sheet, [batch, *(FileBatch(own, agreement) for own in others)])
+
+
+def _in_batches(parts: Sequence[Part]) -> list[list[Part]]:
+    """Small files are read together."""
+    batches, room = list[list[Part]](), 0.0
+    for part in parts:
+        if not batches or part.size > room:
+            batches.append([])
+            room = 1.5
+        batches[-1].append(part)
+        room -= part.size
+    return batches
+
+
+def _read(part: Part, options: ReadOptions, expectations: Expectations, names: Sequence[str]) -> Cells:
+    with naming_file(part.label, part.format):
+        cells = part.read(expectations.of)
+        frame = cells.frame
+        if part.format in ("csv", "xlsx"):
+            frame = without_margins(frame, options.footer_rows if part.last else 0, names)
+    frame.columns = expectations.matched(frame.columns, has_header=cells.has_header)
+    within = cells.locate
+    return cells._replace(frame=frame, locate=lambda row: f"{part.label}, {within(row)}")
+
+
+def _read_later(part: Part, agreement: _Agreement) -> Cells:
+    names = list(agreement.expectations.columns)
+    cells = _read(part, agreement.options, agreement.expectations, names)
+    if part.format == "jsonl" and not (part.first and part.last):  # A key may be absent for a stretch.
+        absent = [
+            pl.repeat(None, cells.frame.height, eager=True).alias(name) for name in names if name not in cells.frame
+        ]
+        cells = cells._replace(frame=cells.frame.hstack(absent))
+    if different := sorted(set(names) ^ set(cells.frame.columns)):
+        if part.first:
+            raise EvenscaleError(
+                f"{part.label} and {agreement.source} have different columns: only one has {listing(different)}."
+            )
+        raise EvenscaleError(
+            f"{part.label} has values for {listing(different)} only far down, after its columns were settled. "
+            "Name that column in the header, or in the first record."
         )
-        expectations = Expectations({series.name: _settled(series, expectations) for series in parts[-1][0]}, "any")
-    values, as_text, as_typed = (_stacked(frames, names) for frames in zip(*parts, strict=True))
-    return Sheet(values, as_text, as_typed, files[0][0], files[0][1].typed, locate)
+    return cells
 
 
-def _stacked(frames: Sequence[pl.DataFrame], names: list[str]) -> pl.DataFrame:
-    if len(frames) == 1:
-        return frames[0]
-    try:
-        return pl.concat([pick(frame, names) for frame in frames], how="vertical_relaxed")
-    except pl.exceptions.PolarsError as error:
-        raise EvenscaleError(f"The files' columns have types that do not go together: {error}") from None
-
-
-def _locator(files: Sequence[Cells]) -> Callable[[int], str]:
-    places = [(cells.frame.height, cells.locate) for cells in files]
+def _locator(parts: Sequence[Cells]) -> Callable[[int], str]:
+    places = [(cells.frame.height, cells.locate) for cells in parts]
 
     def locate(row: int) -> str:
         for height, within in places:
@@ -90,41 +152,8 @@ def _locator(files: Sequence[Cells]) -> Callable[[int], str]:
 
 
 def _settled(series: pl.Series, expectations: Expectations) -> Expected:
-    """Earlier files settle what a column is, unless they have nothing in it."""
-    if (expected := expectations.of(series.name)) != "infer" or not series.count():
+    """Earlier rows settle what a column is, unless they have nothing in it."""
+    expected = expectations.of(series.name)
+    if expected not in ("infer", "any") or not series.count():
         return expected
-    return "number" if series.dtype.is_numeric() else "text"
-
-
-def _read_file(path: Path, options: ReadOptions, expectations: Expectations, scratch: Path) -> tuple[Format, Cells]:
-    label = "standard input" if str(path) == STANDARD_STREAM else str(path)
-    scratch = Path(mkdtemp(dir=scratch))
-    try:
-        plain = plain_file(path, scratch)
-        kind = format_of(plain, path)
-        if kind == "csv":
-            cells = read_delimited(plain, options, expectations.columns, expectations.of, scratch)
-        elif kind == "xlsx":
-            cells = read_workbook(plain, options, expectations.columns, expectations.of)
-        else:
-            cells = read_stored(plain, kind, options, scratch)
-        frame = without_margins(cells.frame, options.footer_rows) if kind in ("csv", "xlsx") else cells.frame
-    except EvenscaleError as error:
-        raise type(error)(f"{label}: {error}") from None
-    except pl.exceptions.PolarsError as error:
-        raise EvenscaleError(f"{label}: it is damaged, or is not {kind}: {error}") from None
-    frame.columns = _matched_names(frame.columns, cells.has_header, expectations)
-    within = cells.locate
-    return kind, cells._replace(frame=frame, locate=lambda row: f"{label}, {within(row)}")
-
-
-def _matched_names(names: list[str], has_header: bool, expectations: Expectations) -> list[str]:
-    """Spell names as they are expected, where only case or outer spaces differ."""
-    known = expectations.columns
-    if not expectations.in_order:
-        return names
-    if not has_header and len(names) == len(known):
-        return list(known)
-    present = set(names)
-    absent = {folded(name): name for name in known if name not in present}
-    return [name if name in known else absent.pop(folded(name), name) for name in names]
+    return "text" if not series.dtype.is_numeric() else "number" if expected == "infer" else expected

@@ -1,6 +1,6 @@
 """A table that has been read, with the way back to its files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
@@ -8,7 +8,8 @@ import narwhals as nw
 import polars as pl
 
 from evenscale.errors import CellError, EvenscaleError
-from evenscale.files.sources import Format
+from evenscale.files.names import pick
+from evenscale.files.options import Format
 from evenscale.tables.base import ColumnType, Labelled
 from evenscale.tables.frames import FrameTable
 
@@ -30,6 +31,15 @@ class Sheet:
 
     def explained(self, error: CellError) -> EvenscaleError:
         return located(error, self.locate)
+
+
+def stacked(frames: Sequence[pl.DataFrame], names: list[str]) -> pl.DataFrame:
+    if len(frames) == 1:
+        return frames[0] if frames[0].columns == names else pick(frames[0], names)
+    try:
+        return pl.concat([pick(frame, names) for frame in frames], how="vertical_relaxed")
+    except pl.exceptions.PolarsError as error:
+        raise EvenscaleError(f"The files' columns have types that do not go together: {error}") from None
 
 
 def located(error: CellError, locate: Callable[[int], str]) -> EvenscaleError:

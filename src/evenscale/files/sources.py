@@ -6,15 +6,13 @@ import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 from xopen import xopen
 
 from evenscale.errors import EvenscaleError
-from evenscale.files.options import MOST_LINE_BYTES, line_too_long
+from evenscale.files.options import MOST_LINE_BYTES, Format, line_too_long
 
 STANDARD_STREAM = "-"
-Format = Literal["csv", "parquet", "arrow", "jsonl", "xlsx"]
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _COMPRESSED_OPENINGS = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")

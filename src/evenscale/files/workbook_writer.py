@@ -17,15 +17,18 @@ _MOST_DIGITS = 15
 _DATE_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 
 
+def check_sheet_size(rows: int, columns: int) -> None:
+    if rows > _MOST_ROWS or columns > _MOST_COLUMNS:
+        raise EvenscaleError(
+            f"A sheet holds {_MOST_ROWS} rows of {_MOST_COLUMNS} columns, and this has more. Write CSV or Parquet."
+        )
+
+
 def write_workbook(frame: pl.DataFrame, file: IO[bytes]) -> None:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    if frame.height > _MOST_ROWS or frame.width > _MOST_COLUMNS:
-        raise EvenscaleError(
-            f"A sheet holds {_MOST_ROWS} rows of {_MOST_COLUMNS} columns, and this table is {frame.shape}. "
-            "Write CSV or Parquet."
-        )
+    check_sheet_size(*frame.shape)
     packed = io.BytesIO()
     with TemporaryDirectory() as scratch:
         book = Workbook(packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})

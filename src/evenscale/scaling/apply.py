@@ -1,7 +1,7 @@
 """Applying a plan to a table, and undoing it."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -21,13 +21,14 @@ from evenscale.tables.base import Labelled, NewColumn, Table
 from evenscale.tables.encoding import from_floats, is_plain
 
 _UNSEEN = -2
+_WARN = partial(warnings.warn, stacklevel=5)
 
 
 class Applier:
     """Runs one plan. It keeps the runners of its last call in each direction, as tables tend to come alike."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, plan: Plan, on_unseen: Callable[[UnseenCategoryWarning], None] = _WARN) -> None:
+        self.plan, self.on_unseen = plan, on_unseen
         self.by_name = {column.name: column for column in plan.columns}
         self.by_output = {output: column for column in plan.columns for output in column.outputs}
         self._inputs, self._outputs = (
@@ -124,13 +125,8 @@ class Applier:
         labelled = table.labelled(column.name).without(self.plan.missing)
         known = {category: code for code, category in enumerate(column.categories)}
         codes = labelled.recoded(known, _UNSEEN)
-        if unseen := sorted((label for label in labelled.labels if label not in known), key=str):
-            warnings.warn(
-                f"Column {column.name!r} has {listing(unseen)} in {np.count_nonzero(codes == _UNSEEN)} of {table.rows} "
-                "rows, which the training rows did not have. Those rows are encoded as all zeros.",
-                UnseenCategoryWarning,
-                stacklevel=4,
-            )
+        if unseen := [label for label in labelled.labels if label not in known]:
+            self.on_unseen(UnseenCategoryWarning(column.name, unseen, int(np.count_nonzero(codes == _UNSEEN))))
         floats = np.where(codes == -1, np.nan, codes)
         for step in column.steps:
             floats = step.forward(floats, NumpyOperations())

@@ -1,6 +1,6 @@
 """Learning from rows that come in batches, in as many passes as the chains need."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Protocol, Self, TypeVar
@@ -15,6 +15,9 @@ from evenscale.scaling.survey import Survey
 from evenscale.scaling.surveyor import further_pass, survey_of
 from evenscale.tables.base import Table
 
+# So many summaries meet in one merging task.
+FAN_IN = 16
+
 
 class Mergeable(Protocol):
     def merge(self, other: Self) -> Self: ...
@@ -26,6 +29,29 @@ Merged = TypeVar("Merged", bound=Mergeable)
 class Batches(Protocol):
     def reduce(self, summarise: Callable[[Table], Merged]) -> Merged | None:
         """Summarise each batch that has rows, and merge the results in order. None if there were no rows."""
+
+
+def batch_rows(columns: int) -> int:
+    """Large enough that merging costs little beside summarising, and small enough for any worker."""
+    return max((1 << 22) // max(columns, 1), 1024)
+
+
+def merged(parts: Iterable[Merged | None]) -> Merged | None:
+    """Merge in the tree that a cluster would, so that both give the same bits. It holds one part for each level."""
+    levels: list[tuple[int, Merged | None]] = []  # How many parts each stands for, the largest first.
+
+    def absorb(count: int, part: Merged | None) -> tuple[int, Merged | None]:
+        earlier_count, earlier = levels.pop()
+        return earlier_count + count, part if earlier is None else earlier if part is None else earlier.merge(part)
+
+    for part in parts:
+        count, unit = 1, 1
+        while levels and count == unit and levels[-1][0] < unit * FAN_IN:
+            (count, part), unit = absorb(count, part), unit * FAN_IN
+        levels.append((count, part))
+    while len(levels) > 1:
+        levels.append(absorb(*levels.pop()))
+    return levels[0][1] if levels else None
 
 
 def passes_for(settings: Settings) -> int:
