@@ -98,7 +98,7 @@ def sample_rows(rows: int, most: int | None) -> Integers:
 
 def task_of(model: Any) -> Task | None:
     """The task that a model is made for, if it is made for one."""
-    if not hasattr(model, "__sklearn_tags__"):
+    if isinstance(model, type) or not hasattr(model, "__sklearn_tags__"):
         return None
     return "classification" if is_classifier(model) else "regression" if is_regressor(model) else None
 
@@ -124,7 +124,7 @@ def build_model(name: str, task: Task | None, rows: int, columns: int = 3) -> An
         if not classify:
             raise SettingsError("The model 'centroid' needs classes, and the target is a quantity. Use 'knn'.")
         return NearestCentroid()
-    network = {"hidden_layer_sizes": (32,), "learning_rate_init": 0.01, "max_iter": 100, "random_state": 0}
+    network = {"hidden_layer_sizes": (32,), "learning_rate_init": 0.01, "tol": 1e-3, "random_state": 0}
     if classify:
         return SVC() if name == "svm" else MLPClassifier(**network)
     # The margin of one and the step of the other are fixed numbers, which would depend on the target's unit.
