@@ -3,11 +3,23 @@
 import argparse
 
 import arrays
+import clusters
 import files
+import grid
 import numpy as np
 from timing import print_machine
 
-PARTS = {"methods": arrays.methods, "containers": arrays.containers, "windows": arrays.windows, "files": files.csv}
+PARTS = {
+    "methods": arrays.methods,
+    "containers": arrays.containers,
+    "windows": arrays.windows,
+    "reading": files.reading,
+    "commands": files.commands,
+    "dask": clusters.on_dask,
+    "spark": clusters.on_spark,
+    "summaries": clusters.summaries,
+    "grid": grid.grid,
+}
 
 
 def main() -> None:

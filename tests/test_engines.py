@@ -131,8 +131,7 @@ class TestSpark:
         frame = spark.createDataFrame(arrow).repartition(18)  # More than one merging task takes.
         es.Scaler("robust", by="sex").fit(frame).save(tmp_path / "scaler.json")
         scaler = es.load(tmp_path / "scaler.json")
-        local = es.Scaler("robust", by="sex").fit(arrow)
-        assert scaler.explain().to_dicts() == local.explain().to_dicts()
+        assert scaler.plan_ == es.Scaler("robust", by="sex").fit(arrow).plan_
 
         scaled = scaler.transform(frame.coalesce(2))
         assert scaled.schema["joined"].dataType == frame.schema["joined"].dataType

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from msgspec import Struct, to_builtins
+from msgspec.structs import asdict
 
 from evenscale.core.numpy_operations import NumpyOperations, Refusal
 from evenscale.core.steps import Steps
@@ -49,8 +50,10 @@ class Method(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
 
     def options(self) -> dict[str, Any]:
         """Those that are not at their default, as plain Python values."""
-        fields = to_builtins(self, enc_hook=lambda value: value.tolist())
-        return {name: value for name, value in fields.items() if name != "method"}
+        defaults = dict(zip(self.__struct_fields__[::-1], self.__struct_defaults__[::-1], strict=False))
+        # msgspec's own omission goes by identity, and so changes its answer after pickling.
+        changed = {name: value for name, value in asdict(self).items() if repr(value) != repr(defaults.get(name, ...))}
+        return dict(to_builtins(changed, enc_hook=lambda value: value.tolist()))
 
     def describe(self) -> str:
         """What it does to a column or, since options may change that, the options."""
