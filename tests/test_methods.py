@@ -104,7 +104,7 @@ def sample(size=500):
 
 
 def test_every_named_method_has_a_row():
-    assert set(BY_NAME) - {row.method for row in TABLE if isinstance(row.method, str)} == {"onehot"}
+    assert set(BY_NAME) - {row.method for row in TABLE if isinstance(row.method, str)} == {"onehot", "tuned"}
 
 
 @each()

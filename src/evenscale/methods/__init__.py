@@ -1,6 +1,6 @@
 """Methods with their options, such as `Bins(10, "kmeans")`. With default options, a name will do."""
 
-from evenscale.methods.auto import Auto
+from evenscale.methods.auto import Auto, Tuned
 from evenscale.methods.base import Method
 from evenscale.methods.bins import Bins
 from evenscale.methods.bounded import Sigmoid, Squash, Tanh, Winsorize
@@ -14,5 +14,5 @@ from evenscale.methods.taper import Taper
 __all__ = [
     "L1", "L2", "Arcsinh", "Auto", "Bins", "BoxCox", "Decimal", "Identity", "Log", "MaxAbs", "Mean", "Method",
     "MinMax", "OneHot", "Power", "Quantile", "Robust", "Sigmoid", "Squash", "Standard", "Tanh", "Taper",
-    "Winsorize", "YeoJohnson",
+    "Tuned", "Winsorize", "YeoJohnson",
 ]  # fmt: skip

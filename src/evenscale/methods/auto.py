@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple
 from evenscale.core.distribution import Distribution
 from evenscale.core.moments import NO_WEIGHTS
 from evenscale.core.summary import Summary
+from evenscale.errors import SettingsError
 from evenscale.kernels.tails import measure_tails
 from evenscale.methods.base import Chain, Method
 from evenscale.methods.codes import code_remark
@@ -64,3 +65,14 @@ class Auto(Method, frozen=True, tag="auto"):
             return Choice(tapered, evidence + remark)
 
         return summary.each(choose_one)
+
+
+class Tuned(Auto, frozen=True, tag="tuned"):
+    """Chosen by cross-validation against the target. `advice.tuning` puts other methods in its place beforehand."""
+
+    effect: ClassVar[str] = "chosen by cross-validation"
+
+    def choose(self, summary: Summary, family: Family | None) -> list[Choice]:
+        raise SettingsError(
+            "'tuned' works only as the main method of Scaler.fit(X, y), on rows in memory. Use 'auto' here."
+        )

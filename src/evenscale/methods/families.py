@@ -11,7 +11,7 @@ Family = Literal["knn", "svm", "linear", "neural", "pca", "kmeans", "tree"]
 # An estimator is known by the "module.Class" of itself or an ancestor, so its library need not be imported.
 # Trees get no scaling, which would harm any other model, so only the libraries' own classes count as trees.
 _PATTERNS: dict[Family, str] = {
-    "tree": r"^(sklearn\.tree|xgboost|lightgbm|catboost)\.|^sklearn\.ensemble\..*(Forest|Trees|Boost)",
+    "tree": r"^(sklearn\.tree|xgboost|lightgbm|catboost)\.|^sklearn\.ensemble\..*(Forest|Trees|Boost|Bagging)",
     "linear": r"\.linear_model\.|\.LinearSV[CR]$|\.LinearDiscriminantAnalysis$",
     "svm": r"\.(svm|kernel_ridge|kernel_approximation|gaussian_process)\.|\.KernelPCA$",
     "kmeans": r"\.(cluster|mixture)\.",
@@ -19,8 +19,8 @@ _PATTERNS: dict[Family, str] = {
     "pca": r"\.(cross_)?decomposition\.",
     "neural": r"\.neural_network\.|^(torch|skorch|keras|scikeras|tensorflow)\.",
 }
-# Pipeline stages that treat a column alike in any unit, and so leave the choice to the stages after them.
-_INDIFFERENT = r"^sklearn\.(impute\..*\.SimpleImputer|feature_selection\._univariate_selection\..*)$|^evenscale\."
+# Pipeline stages that leave the choice to those after them: they treat a column alike in any unit, or are the scaler.
+_INDIFFERENT = r"^sklearn\..*\.(SimpleImputer|SelectKBest|SelectPercentile)$|^evenscale\..*\.Scaler$"
 _WRAPPED = ("estimator", "regressor", "estimators")
 
 

@@ -3,7 +3,7 @@
 import msgspec
 
 from evenscale.errors import SettingsError, suggestion
-from evenscale.methods.auto import Auto
+from evenscale.methods.auto import Auto, Tuned
 from evenscale.methods.base import Chain, Method
 from evenscale.methods.bins import Bins
 from evenscale.methods.bounded import Sigmoid, Squash, Tanh, Winsorize
@@ -16,6 +16,7 @@ from evenscale.methods.taper import Taper
 
 BY_NAME: dict[str, Method] = {
     "auto": Auto(),
+    "tuned": Tuned(),
     "none": Identity(),
     "standard": Standard(),
     "minmax": MinMax(),
@@ -53,7 +54,7 @@ def resolve(spec: MethodSpec) -> Chain:
     if not chain:
         raise SettingsError("A chain needs at least one method. Use 'none' to leave a column as it is.")
     if len(chain) > 1 and any(isinstance(method, Auto | OneHot) for method in chain):
-        raise SettingsError("'auto' and 'onehot' cannot be part of a chain. Name the methods instead.")
+        raise SettingsError("'auto', 'tuned' and 'onehot' cannot be part of a chain. Name the methods instead.")
     if any(map(makes_indicators, chain[:-1])):
         raise SettingsError("One-hot bins must come last in a chain.")
     return chain

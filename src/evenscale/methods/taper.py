@@ -16,7 +16,7 @@ from evenscale.methods.base import Method
 from evenscale.methods.linear import Standard
 
 _SLICES = 128
-_BULK = (0.05, 0.5, 0.95)
+_BULK_PERCENTS = np.array([5, 50, 95])
 # The lean of the bulk, from -1 to 1, at which the curve starts from one end of it. A skew of 1 leans this much.
 _FULL_LEAN = 0.25
 
@@ -56,7 +56,7 @@ class Taper(Method, frozen=True, tag="taper"):
 
     def _curve(self, column: Distribution, rows: int) -> Steps | None:
         levels, shares = _slices(rows)
-        quantiles = column.quantiles(levels, "averaged_inverted_cdf").values
+        quantiles = column.quantiles(levels, "averaged_inverted_cdf", out_of=100 * rows).values
         points, (low, median, high) = quantiles[: len(shares)], quantiles[len(shares) :].tolist()
         if points[0] == points[-1]:
             return None  # What varies has almost no weight.
@@ -74,13 +74,13 @@ class Taper(Method, frozen=True, tag="taper"):
 
 @lru_cache(maxsize=256)
 def _slices(rows: int) -> tuple[Floats, Floats]:
-    """The middle level and the share of each slice of the sorted rows, and after those levels the bulk's.
+    """The middle of each slice of the sorted rows and then the bulk's ranks, in hundredths; and the slices' shares.
 
     Slices narrow to single rows at both ends, since the last few rows can decide the skew.
     """
     half = np.rint(rows / (1 + np.exp(np.linspace(0, log(rows), _SLICES // 2))))
-    edges = np.unique(np.concatenate([[0, rows], half, rows - half])) / rows
-    return frozen(np.append((edges[1:] + edges[:-1]) / 2, _BULK)), frozen(np.diff(edges))
+    edges = np.unique(np.concatenate([[0, rows], half, rows - half]))
+    return frozen(np.append(50 * (edges[1:] + edges[:-1]), _BULK_PERCENTS * rows)), frozen(np.diff(edges) / rows)
 
 
 def _standardising(column: Distribution, line: Affine) -> Affine:
