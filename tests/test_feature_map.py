@@ -203,6 +203,22 @@ def test_batches_and_merging_equal_one_fit(rng):
     assert batched.map_.correlations.rows == 123
 
 
+@pytest.mark.parametrize("engine", ["polars", "dask", "spark"])
+def test_an_engine_gives_the_map_of_one_fit(rng, request, engine):
+    frame = tangled(rng, gaps=0.1).assign(y=np.resize(["a", "b", "b"], 200))
+    if engine == "polars":
+        lazy, collect = pl.from_pandas(frame).lazy(), lambda result: result.collect().to_pandas()
+    elif engine == "dask":
+        lazy, collect = pytest.importorskip("dask.dataframe").from_pandas(frame, 5), lambda result: result.compute()
+    else:
+        lazy, collect = request.getfixturevalue("spark").createDataFrame(frame), lambda own: own.toArrow().to_pandas()
+    whole, selector = es.FeatureMap().fit(frame, "y"), es.FeatureMap()
+    result = collect(selector.fit_transform(lazy, "y"))
+    pd.testing.assert_frame_equal(result, whole.transform(frame), check_dtype=False)
+    assert_allclose(selector.map_.correlations.matrix, whole.map_.correlations.matrix, atol=1e-11)
+    assert_allclose(selector.map_.correlations.relevance, whole.map_.correlations.relevance)
+
+
 def test_the_result_as_a_graph_as_data_and_as_text(rng):
     frame = tangled(rng)
     found, expected = es.FeatureMap().fit(frame).map_, frame.corr()

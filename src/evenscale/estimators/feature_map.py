@@ -1,7 +1,7 @@
 """The selector that drops redundant features."""
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,9 @@ from sklearn.utils import check_array
 
 from evenscale.core.columns import Columns
 from evenscale.core.plan import Label
+from evenscale.engines import as_source
 from evenscale.errors import EvenscaleError, SettingsError
+from evenscale.estimators.inputs import require_rereadable, require_same_kind
 from evenscale.estimators.output import TableTransformer
 from evenscale.kernels.jit import Array
 from evenscale.redundancy.batches import Seen, correlate_table
@@ -19,9 +21,12 @@ from evenscale.redundancy.correlations import Correlations, Measure, checked_mea
 from evenscale.redundancy.graph import THRESHOLD, Keep, Redundancy, check_choices
 from evenscale.redundancy.target import Target
 from evenscale.scaling.matching import match_columns, require_columns
+from evenscale.scaling.passes import merged
 from evenscale.scaling.settings import Settings
 from evenscale.tables.base import Table
 from evenscale.tables.wrap import as_frame, as_table
+
+_NEEDS_ALL_ROWS = "Spearman's ranks need all rows in memory at once. Use method='pearson', or `fit` on a sample."
 
 
 class FeatureMap(TableTransformer, SelectorMixin, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -39,7 +44,7 @@ class FeatureMap(TableTransformer, SelectorMixin, auto_wrap_output_keys=None):  
     method
         "pearson" or "spearman". Only the first learns in batches and on a cluster.
     missing
-        Values that stand for "missing", such as -200.
+        Values that stand for "missing", such as -200. `transform` leaves them as they are.
 
     Examples
     --------
@@ -66,40 +71,43 @@ class FeatureMap(TableTransformer, SelectorMixin, auto_wrap_output_keys=None):  
     def fit(self, X: Any, y: Any = None) -> Self:
         """`y`, numbers or classes, only settles ties. It may be the name of a column of `X`, which is then kept."""
         missing = self._checked_missing()
-        table = _table(X)
         if self.method == "pearson":
-            return self._absorb(Seen.of(table, _target(y, table, missing), missing))
+            if (seen := self._summary(X, y, None)) is None:
+                raise EvenscaleError("There is nothing to learn from 0 rows.")
+            return self._absorb(seen)
+        if as_source(X):
+            raise SettingsError(_NEEDS_ALL_ROWS)
+        table = _table(X)
         found = correlate_table(table, _target(y, table, missing), missing, self.method)
         return self._adopt(None, found, table.names, named=table.named)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add a batch of rows to what has been learned."""
-        missing, table, earlier = self._checked_missing(), _table(X), self._mergeable("partial_fit")
-        if not table.rows:
-            return self
-        if earlier is None:
-            return self._absorb(Seen.of(table, _target(y, table, missing), missing))
-        self._match(table, dict.fromkeys(earlier.columns, True), named=earlier.named)
-        return self._absorb(earlier.merge(Seen.of(table, _target(y, table, missing), missing, earlier.pearson.names)))
+        earlier = self._mergeable()
+        seen = merged([earlier, self._summary(X, y, earlier)])
+        return self if seen is None else self._absorb(seen)
 
     def merge(self, other: "FeatureMap") -> Self:
-        """A new map of both sets of rows, with this one's settings."""
-        if not isinstance(other, FeatureMap):
-            raise SettingsError(f"A FeatureMap merges with another FeatureMap, not with {type(other).__name__}.")
-        parts = [seen for part in (self, other) if (seen := part._mergeable("merge"))]
+        """A new map that has learned from the rows of both."""
+        require_same_kind(self, other)
+        seen = merged([self._mergeable(), other._mergeable()])
         twin: Self = clone(self)
-        return twin._absorb(reduce(Seen.merge, parts)) if parts else twin
+        return twin if seen is None else twin._absorb(seen)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        if source := as_source(X):
+            require_rereadable(source)
+        return self.fit(X, y).transform(X)
 
     def transform(self, X: Any) -> Any:
         """Drop the redundant columns, which need not be there. Columns are matched by name."""
-        self._require_fitted()
-        names, dropped = self._input_names(None).tolist(), self.map_.stand_ins
-        features = set(self.map_.kept)
+        names, dropped = self._input_names(None).tolist(), set(self.map_.dropped)
+        known = {name: name not in dropped for name in names}
+        work = partial(_without, known=known, needed=self.map_.kept, named=hasattr(self, "feature_names_in_"))
+        if source := as_source(X):
+            return source.map(work)
         table = _table(X)
-        self._match(table, {name: name not in dropped for name in names}, named=hasattr(self, "feature_names_in_"))
-        require_columns(table, [name for name in names if name in features])
-        result = table.rebuild(Columns([], []), {name: {} for name in dropped})
-        return self._in_container(result, lambda: [name for name in table.names if name not in dropped])
+        return self._in_container(work(table), lambda: [name for name in table.names if name not in dropped])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -114,19 +122,22 @@ class FeatureMap(TableTransformer, SelectorMixin, auto_wrap_output_keys=None):  
         checked_measure(self.method)
         return Settings.of(missing=self.missing).missing
 
-    def _mergeable(self, call: str) -> Seen | None:
+    def _mergeable(self) -> Seen | None:
         seen: Seen | None = getattr(self, "_seen", None)
-        if self.method != "pearson" or (seen is None and hasattr(self, "map_")):
-            raise SettingsError(f"Spearman's ranks need all rows in memory, which {call} lacks. Use method='pearson'.")
+        if checked_measure(self.method) != "pearson" or (seen is None and hasattr(self, "map_")):
+            raise SettingsError(_NEEDS_ALL_ROWS)
         return seen
 
-    def _match(self, table: Table, known: dict[str, bool], *, named: bool) -> None:
-        if not (table.named and named) and len(table.names) != len(known):
-            raise EvenscaleError(
-                f"X has {len(table.names)} features, but FeatureMap is expecting {len(known)} features as input. "
-                "Columns without names are matched by position."
-            )
-        match_columns(table, known, named=named)
+    def _summary(self, X: Any, y: Any, earlier: Seen | None) -> Seen | None:
+        missing, measured = self._checked_missing(), earlier.pearson.names if earlier else ()
+        if source := as_source(X):
+            if not isinstance(y, str | None):
+                raise SettingsError("For rows that are not in memory, y must be the name of one of their columns.")
+            return source.reduce(partial(Seen.of, target=y, missing=missing, measured=measured))
+        table = _table(X)
+        if earlier:
+            _match(table, dict.fromkeys(earlier.columns, True), named=earlier.named)
+        return Seen.of(table, _target(y, table, missing), missing, measured) if table.rows else None
 
     def _absorb(self, seen: Seen) -> Self:
         return self._adopt(seen, seen.finished(), seen.columns, named=seen.named)
@@ -143,6 +154,21 @@ def _table(X: Any) -> Table:
     # For scikit-learn's own words on what is sparse, complex, or of the wrong shape.
     check_array(X, dtype=None, ensure_all_finite=False, allow_nd=True, ensure_min_samples=0)
     return as_table(X)
+
+
+def _match(table: Table, known: dict[str, bool], *, named: bool) -> None:
+    if not (table.named and named) and len(table.names) != len(known):
+        raise EvenscaleError(
+            f"X has {len(table.names)} features, but FeatureMap is expecting {len(known)} features as input. "
+            "Columns without names are matched by position."
+        )
+    match_columns(table, known, named=named)
+
+
+def _without(table: Table, known: dict[str, bool], needed: Sequence[str], *, named: bool) -> Any:
+    _match(table, known, named=named)
+    require_columns(table, needed)
+    return table.rebuild(Columns([], []), {name: {} for name, stays in known.items() if not stays})
 
 
 def _target(y: Any, table: Table, missing: tuple[Label, ...]) -> Target | str | None:

@@ -8,10 +8,11 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from evenscale.errors import SettingsError, printable
+from evenscale.errors import SettingsError
 from evenscale.kernels.jit import Array
 from evenscale.redundancy.correlations import Correlations
 from evenscale.redundancy.independent import choose
+from evenscale.scaling.tabulate import tabulate
 
 Keep = Literal["independent", "cover", "fewest"]
 THRESHOLD = 0.67
@@ -44,6 +45,7 @@ class Redundancy:
     correlations: Correlations
     threshold: float = THRESHOLD
     keep: Keep = "independent"
+    thorough: bool = True  # Whether a proof is worth seconds.
 
     def __post_init__(self) -> None:
         check_choices(self.threshold, self.keep)
@@ -58,9 +60,9 @@ class Redundancy:
     def _solution(self) -> tuple[Array, bool]:
         worth = _worth(self.correlations)
         if self.keep != "cover":
-            return choose(self.adjacent, worth, largest=self.keep == "independent")
+            return choose(self.adjacent, worth, largest=self.keep == "independent", thorough=self.thorough)
         top = max(worth, default=0)
-        outside, proven = choose(self.adjacent, [top - own for own in worth], largest=True)
+        outside, proven = choose(self.adjacent, [top - own for own in worth], largest=True, thorough=self.thorough)
         return ~outside | ~self.adjacent.any(axis=1), proven
 
     @property
@@ -130,11 +132,9 @@ class Redundancy:
         ) + ("" if self.proven else f" The search hit its limit: the {sought} is minimal, but not proven minimum.")
 
     def __repr__(self) -> str:
-        rows = [(printable(name), printable(by), f"{r:+.3f}") for name, (by, r) in self.stand_ins.items()]
-        rows = [("dropped", "stand-in", "correlation"), *rows] if rows else []
-        widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join([self.summary(), f"kept: {', '.join(map(printable, self.kept))}", *table])
+        rows = [(name, "kept", "", "") for name in self.kept]
+        rows += [(name, "dropped", by, f"{r:+.3f}") for name, (by, r) in self.stand_ins.items()]
+        return tabulate([("feature", "verdict", "stand-in", "correlation"), *rows], self.summary())
 
 
 def _worth(found: Correlations) -> Sequence[int]:

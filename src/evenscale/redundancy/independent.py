@@ -6,6 +6,7 @@ in steps and never in seconds, so that every run gives the same set.
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
@@ -13,35 +14,37 @@ from evenscale.kernels.jit import Array
 
 # Vertices that the search may visit, in one component and in all. The depth stays within Python's own limit.
 _VISITS, _ALL_VISITS, _DEPTH = 400_000, 8_000_000, 400
-# What the integer programme may take on: edges in one component and in all, and branches in each.
-_EDGES, _ALL_EDGES, _BRANCHES = 3000, 9000, 100
+# What the integer programme may take on: vertices and edges in one component, cliques in all, branches in each.
+_VERTICES, _EDGES, _ALL_CLIQUES, _BRANCHES = 1500, 40_000, 2000, 100
 
 
 class _Spent(Exception):
     pass
 
 
-def choose(adjacent: Array, worth: Sequence[int], *, largest: bool) -> tuple[Array, bool]:
+def choose(adjacent: Array, worth: Sequence[int], *, largest: bool, thorough: bool = True) -> tuple[Array, bool]:
     """A mask of the set, and whether its size is proven best. Of sets of one size, the one of most worth wins.
 
-    No two vertices have the same worth, and none has less than 0.
+    No two vertices have the same worth, and none has less than 0. Unless `thorough`, the slow stage is left out.
     """
     # In order of worth, so that the order of the columns has no say.
     order = np.array(sorted(range(len(worth)), key=worth.__getitem__, reverse=True), np.intp)
     adjacent = adjacent[np.ix_(order, order)]
     size_first = (sum(worth) + 1) * (1 if largest else -1)
     search = _Search(adjacent, [size_first + worth[vertex] for vertex in order])
-    chosen, proven, edges_left = np.zeros(len(order), bool), True, _ALL_EDGES
+    chosen, proven, cliques_left = np.zeros(len(order), bool), True, _ALL_CLIQUES * thorough
     for component in sorted(search.components((1 << len(order)) - 1), key=int.bit_count):
         with suppress(_Spent):
             chosen[order[list(_members(search.solve(component)))]] = True
             continue
         vertices = list(_members(component))
         among = adjacent[np.ix_(vertices, vertices)]
-        best, exact = _greedy(among, largest), False
-        if (edges := int(among.sum()) // 2) <= min(_EDGES, edges_left):
-            edges_left -= edges
-            best, exact = _programme(among, best, largest)
+        best, exact = _greedy(among, largest, np.zeros(len(among), bool)), False
+        if len(among) <= _VERTICES and among.sum() <= 2 * _EDGES:
+            cliques = list(islice(_cliques(among), cliques_left + 1))
+            if len(cliques) <= cliques_left:
+                cliques_left -= len(cliques)
+                best, exact = _programme(among, np.array(cliques), best, largest)
         chosen[order[vertices]], proven = _with_worthier(among, best), proven and exact
     return chosen, proven
 
@@ -92,7 +95,7 @@ class _Search:
                 min((self.around[own] & component for own in _members(component)), key=int.bit_count)
             ):
                 rest = component & ~self.around[vertex]
-                self.visits += rest.bit_count() + 1
+                self.visits += 1 if rest in self.solved else rest.bit_count() + 1
                 if self.visits > self.limit or depth > _DEPTH:
                     raise _Spent
                 weight, chosen = self.weights[vertex], 1 << vertex
@@ -104,10 +107,10 @@ class _Search:
         return self.solved[component]
 
 
-def _greedy(adjacent: Array, largest: bool) -> Array:
-    """Take the vertex that rules out the fewest others, or the most, until none is left."""
-    chosen, free = np.zeros(len(adjacent), bool), np.ones(len(adjacent), bool)
-    degrees = adjacent.sum(axis=1)
+def _greedy(adjacent: Array, largest: bool, chosen: Array) -> Array:
+    """Add the vertex that rules out the fewest others, or the most, until none is left."""
+    free = ~(chosen | adjacent[chosen].any(axis=0))
+    degrees = adjacent[free].sum(axis=0)
     while free.any():
         vertex = np.flatnonzero(free)[(np.argmin if largest else np.argmax)(degrees[free])]
         gone = free & adjacent[vertex]
@@ -117,18 +120,34 @@ def _greedy(adjacent: Array, largest: bool) -> Array:
     return chosen
 
 
-def _programme(adjacent: Array, known: Array, largest: bool) -> tuple[Array, bool]:
+def _cliques(adjacent: Array) -> Iterator[Array]:
+    """Masks of cliques that between them hold every edge. One rule for a clique is tighter than one for each edge."""
+    uncovered = adjacent.copy()
+    for first in range(len(adjacent)):
+        while uncovered[first].any():
+            members, candidates = [first], adjacent[first].copy()
+            gain = uncovered[first].astype(np.int64)
+            while candidates.any():
+                members.append(vertex := int(np.where(candidates, gain, -1).argmax()))
+                candidates &= adjacent[vertex]
+                gain += uncovered[vertex]
+            uncovered[np.ix_(members, members)] = False
+            yield np.bincount(members, minlength=len(adjacent)) > 0
+
+
+def _programme(adjacent: Array, cliques: Array, known: Array, largest: bool) -> tuple[Array, bool]:
     """Improve on a known set by integer programming, and say whether the result is proven best."""
     from scipy.optimize import Bounds, LinearConstraint, milp
     from scipy.sparse import csr_array, eye_array
 
-    ends, each = np.nonzero(np.triu(adjacent)), eye_array(len(adjacent), format="csr")
-    rules = [LinearConstraint(each[ends[0]] + each[ends[1]], ub=1), LinearConstraint(csr_array(adjacent) + each, lb=1)]
+    rules = [LinearConstraint(csr_array(cliques, dtype=float), ub=1)]
+    if not largest:  # A largest set reaches every vertex anyway.
+        rules.append(LinearConstraint(csr_array(adjacent) + eye_array(len(adjacent)), lb=1))
     cost = np.full(len(adjacent), -1 if largest else 1)
     options = {"node_limit": _BRANCHES, "mip_rel_gap": 0}
     found = milp(cost, constraints=rules, integrality=1, bounds=Bounds(0, 1), options=options)
     better = found.x is not None and cost @ (found.x > 0.5) < cost @ known
-    return found.x > 0.5 if better else known, bool(found.success)
+    return _greedy(adjacent, largest, found.x > 0.5) if better else known, bool(found.success)
 
 
 def _with_worthier(adjacent: Array, chosen: Array) -> Array:

@@ -108,7 +108,7 @@ def _sums(columns: Columns, whole: Moments, unit: Floats) -> tuple[Floats, Float
             gaps = np.isnan(band)
             present[:-1], band[gaps] = ~gaps[gappy], 0
         products += band @ band.T
-        count += present @ present.T
+        count += (whole_numbers := present.astype(np.float32)) @ whole_numbers.T  # Exact, as a band is short.
         sums += band @ present.T
         squares += np.square(band, out=band) @ present.T
     if not len(gappy):
