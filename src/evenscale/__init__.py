@@ -13,13 +13,17 @@ from evenscale.errors import (
 )
 
 if TYPE_CHECKING:
-    from evenscale import methods
+    from evenscale import methods, plot
+    from evenscale.advice.compare import compare
+    from evenscale.advice.distances import distance_shares
+    from evenscale.advice.leakage import check_leakage
     from evenscale.estimators.bins import KBinsDiscretizer
     from evenscale.estimators.feature_map import FeatureMap
     from evenscale.estimators.linear import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
     from evenscale.estimators.normalizer import Normalizer
     from evenscale.estimators.power import PowerTransformer
     from evenscale.estimators.quantile import QuantileTransformer
+    from evenscale.estimators.report import report
     from evenscale.estimators.rolling import RollingScaler
     from evenscale.estimators.scaler import Scaler, load
 
@@ -38,13 +42,18 @@ _HOMES = {
     "RollingScaler": "estimators.rolling",
     "Scaler": "estimators.scaler",
     "StandardScaler": "estimators.linear",
+    "check_leakage": "advice.leakage",
+    "compare": "advice.compare",
+    "distance_shares": "advice.distances",
     "load": "estimators.scaler",
+    "report": "estimators.report",
 }
 
 __all__ = [
     "CellError", "EvenscaleError", "FeatureMap", "KBinsDiscretizer", "MaxAbsScaler", "MinMaxScaler",
     "MissingExtraError", "Normalizer", "PowerTransformer", "QuantileTransformer", "RobustScaler", "RollingScaler",
-    "SavedScalerError", "Scaler", "SettingsError", "StandardScaler", "UnseenCategoryWarning", "load", "methods",
+    "SavedScalerError", "Scaler", "SettingsError", "StandardScaler", "UnseenCategoryWarning", "check_leakage",
+    "compare", "distance_shares", "load", "methods", "plot", "report",
 ]  # fmt: skip
 
 
