@@ -63,12 +63,13 @@ def test_chance_rarely_bends_a_short_normal_column(rng, rows):
 
 
 @long_tailed
-def test_long_tails_are_drawn_in_and_standardised(rng, make):
-    x = make(rng, 2000)
+@pytest.mark.parametrize("rows", [2000, 300_000])
+def test_long_tails_are_drawn_in_and_standardised(rng, make, rows):
+    x = make(rng, rows)
     result = es.Scaler().fit_transform(x)
     assert explained(x).method == "taper"
     assert stats.kurtosis(result) < stats.kurtosis(x) / 2
-    assert_allclose([result.mean(), result.std()], [0, 1], atol=1e-12)
+    assert_allclose([result.mean(), result.std()], [0, 1], atol=1e-9)
     assert_array_equal(stats.rankdata(result), stats.rankdata(x))
 
 

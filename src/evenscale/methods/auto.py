@@ -56,7 +56,7 @@ class Auto(Method, frozen=True, tag="auto"):
             most_skew, most_kurtosis = taper.limits(rows[position])
             evidence = f"skew {round(skew, 1) + 0.0}" + (f", {zeros:.0%} zeros" if zeros >= _MANY_ZEROS else "")
             if not (abs(skew) > most_skew or kurtosis > most_kurtosis):
-                return Choice(_STANDARD, f"{evidence} and no far outliers{remark}")
+                return Choice(_STANDARD, f"{evidence} and no long tail{remark}")
             # Only two values make this an equality, and one wild outlier comes near it.
             if kurtosis < (skew * skew + 1) * (1 + 1e-6) and len(column.distinct[0]) == 2:
                 return Choice(_STANDARD, "only two values, which no curve would change")

@@ -33,7 +33,7 @@ def code_remark(column: Distribution, minimum: float, maximum: float) -> str:
         if apart:
             text = repr(code).removesuffix(".0")
             remark += (
-                f"; {text} in {rows:,.0f} of {column.weight:,.0f} rows lies apart from the rest ({low:.6g} to "
-                f"{high:.6g}), so if it stands for a missing value, set missing={text}"
+                f" ({text} in {rows:,.0f} of {column.weight:,.0f} rows lies apart from the rest, {low:.6g} to "
+                f"{high:.6g}; if it stands for a missing value, set missing={text})"
             )
     return remark

@@ -1,21 +1,18 @@
 """The exponent that makes a column most nearly normal, by maximum likelihood.
 
-A long column is first condensed to two points for each cell of a fine histogram, placed so that
-they keep the cell's mean and variance. The likelihood then costs the same for any number of rows.
+A long column is first condensed, so the likelihood costs the same for any number of rows.
 """
 
 from collections.abc import Callable
 from functools import cache
-from math import frexp, ldexp
 from typing import NamedTuple
 
 import numpy as np
 
 from evenscale.core.distribution import Distribution
-from evenscale.core.moments import NO_WEIGHTS
-from evenscale.kernels.cells import add_to_cells, key_of, values_at
 from evenscale.kernels.jit import Floats
 from evenscale.kernels.stretch import try_exponent
+from evenscale.methods.condensing import condense
 
 _CELLS = 2048
 # Cells are fine enough when the curve bends little across one, and less still as weighed by the variance
@@ -45,7 +42,7 @@ def estimate(column: Distribution, problem: Problem) -> Estimate:
     low, high = problem.logs_of(problem.extremes)
     cells = _CELLS
     while 2 * cells < len(column.values):
-        points, weights = _condense(column, problem, cells)
+        points, weights = condense(column, problem.extremes, problem.offset, cells)
         logs = problem.logs_of(points)
         found = _maximise(logs, weights, problem)
         curvature = (abs(found.exponent - 1) + 1) * (high - low) / cells
@@ -86,21 +83,3 @@ def _maximise(logs: Floats, weights: Floats, problem: Problem) -> Estimate:
     else:
         exponent = float(brentq(slope, least, greatest, xtol=1e-10 / reach, disp=False))
     return Estimate(exponent, *tried(exponent)[:2])
-
-
-def _condense(column: Distribution, problem: Problem, most: int) -> tuple[Floats, Floats]:
-    # Beside a smaller offset, values far below the offset keep their digits. A power of two keeps cells straight.
-    offset = min(problem.offset, ldexp(1.0, frexp(np.abs(problem.extremes).max())[1]))
-    low, high = (key_of(value, offset) for value in problem.extremes)
-    shift = min(((high - low) // most).bit_length(), 52)
-    first = low >> shift
-    cells = np.zeros(((high >> shift) - first + 1, 3))
-    add_to_cells(column.values, NO_WEIGHTS if column.weights is None else column.weights, offset, shift, first, cells)
-
-    filled = np.flatnonzero(cells[:, 0])
-    weight, total, squares = cells[filled].T
-    mean = total / weight
-    deviation = np.sqrt(np.maximum(squares / weight - mean * mean, 0))
-    left, right = (values_at((first + filled + side) << shift, offset) for side in (0, 1))
-    points = left + (right - left) * np.array([mean - deviation, mean + deviation])
-    return points.ravel(), np.tile(weight, 2)

@@ -1,21 +1,23 @@
 """Drawing long tails in, no further than they need."""
 
 from functools import lru_cache
-from math import inf, log, sqrt
+from math import frexp, inf, ldexp, log, log1p, sqrt
 from typing import ClassVar
 
 import numpy as np
 
 from evenscale.core.distribution import Distribution
-from evenscale.core.numpy_operations import RUN_ROWS
 from evenscale.core.steps import Affine, Arcsinh, Steps
 from evenscale.core.summary import Summary
 from evenscale.kernels.jit import Floats, frozen
 from evenscale.kernels.tails import gentlest_width, typical_distance
 from evenscale.methods.base import Method
+from evenscale.methods.condensing import condense
 from evenscale.methods.linear import Standard
 
 _SLICES = 128
+# A long column is condensed for its mean and deviation. Cells this fine move them by under 1e-9.
+_CELLS_TO_A_LOGARITHM = 1024
 _BULK_PERCENTS = np.array([5, 50, 95])
 # The lean of the bulk, from -1 to 1, at which the curve starts from one end of it. A skew of 1 leans this much.
 _FULL_LEAN = 0.25
@@ -50,11 +52,18 @@ class Taper(Method, frozen=True, tag="taper"):
         return max(self.skew, 3 * sqrt(6 / rows)), 3 + max(1.5 * self.skew**2, 4 * sqrt(24 / rows))
 
     def steps(self, summary: Summary) -> list[Steps]:
-        rows, constant = summary.moments.count.tolist(), summary.moments.constant.tolist()
-        curves = summary.each(lambda at, column: None if constant[at] else self._curve(column, int(rows[at])))
-        return [curve or line for curve, line in zip(curves, Standard().steps(summary), strict=True)]
+        moments = summary.moments
+        rows, constant = moments.count.astype(int).tolist(), moments.constant.tolist()
+        extremes = np.column_stack([moments.minimum, moments.maximum])
 
-    def _curve(self, column: Distribution, rows: int) -> Steps | None:
+        def bend(position: int, column: Distribution) -> Steps | None:
+            line = None if constant[position] else self._line(column, rows[position])
+            return (line, Arcsinh(), _standardising(column, extremes[position], line)) if line else None
+
+        return [curve or line for curve, line in zip(summary.each(bend), Standard().steps(summary), strict=True)]
+
+    def _line(self, column: Distribution, rows: int) -> Affine | None:
+        """The centre and width of the curve, if the column needs one."""
         levels, shares = _slices(rows)
         quantiles = column.quantiles(levels, "averaged_inverted_cdf", out_of=100 * rows).values
         points, (low, median, high) = quantiles[: len(shares)], quantiles[len(shares) :].tolist()
@@ -64,12 +73,9 @@ class Taper(Method, frozen=True, tag="taper"):
         lean = ((high - median) - (median - low)) / (high - low) if high > low else 0.0
         center = median + min(abs(lean) / _FULL_LEAN, 1) * ((low if lean > 0 else high) - median)
         span = float(points[-1] - points[0])
-        least = max(self.straight * typical_distance(points - median, shares) / span, 1e-290)
+        least = max(self.straight * typical_distance(points - median, shares) / span, 1e-306)
         width = gentlest_width((points - center) / span, shares, least, *self.limits(rows)) * span
-        if not 0 < width < inf:
-            return None
-        line = Affine(center, width)
-        return line, Arcsinh(), _standardising(column, line)
+        return Affine(center, width) if 0 < width < inf else None
 
 
 @lru_cache(maxsize=256)
@@ -83,14 +89,16 @@ def _slices(rows: int) -> tuple[Floats, Floats]:
     return frozen(np.append(50 * (edges[1:] + edges[:-1]), _BULK_PERCENTS * rows)), frozen(np.diff(edges) / rows)
 
 
-def _standardising(column: Distribution, line: Affine) -> Affine:
-    """The centre lies in the bulk, so the mean is a few deviations from 0 at most, and plain sums keep their digits."""
-    total = squares = 0.0
-    for start in range(0, len(column.values), RUN_ROWS):
-        bent = column.values[start : start + RUN_ROWS] - line.center
-        bent /= line.scale
-        np.arcsinh(bent, bent)
-        weighted = bent if column.weights is None else bent * column.weights[start : start + RUN_ROWS]
-        total, squares = total + float(weighted.sum()), squares + float(np.einsum("i,i", weighted, bent))
-    mean = total / column.weight
-    return Affine(mean, sqrt(squares / column.weight - mean * mean))
+def _standardising(column: Distribution, extremes: Floats, line: Affine) -> Affine:
+    """The line that takes the bent column to mean 0 and standard deviation 1."""
+    cells = int(_CELLS_TO_A_LOGARITHM * (1 + log1p((extremes[1] - extremes[0]) / line.scale)))
+    weights = column.weights
+    if len(column.values) > 16 * cells:
+        distances, weights = condense(column, extremes, ldexp(0.5, frexp(line.scale)[1]), cells, line.center)
+    else:
+        distances = column.values - line.center
+    bent = np.arcsinh(distances / line.scale)
+    weighted, total = (bent, len(bent)) if weights is None else (bent * weights, weights.sum())
+    # The centre lies in the bulk, so the mean is a few deviations from 0 at most, and plain sums keep their digits.
+    mean = float(weighted.sum() / total)
+    return Affine(mean, sqrt((weighted * bent).sum() / total - mean * mean))
