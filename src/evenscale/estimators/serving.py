@@ -111,7 +111,8 @@ class Serving(TableTransformer, auto_wrap_output_keys=None):  # type: ignore[cal
 
     def _served(self, X: Any, *, inverse: bool = False) -> Any:
         """The result for input that has a way of its own, and None for the rest."""
-        if not inverse and (self._container or get_config()["transform_output"]) != "default":
+        wanted = "default" if inverse else self._container or get_config()["transform_output"]
+        if wanted != "default" and not type(X).__module__.startswith(wanted):
             return None
         shortcuts = self._shortcuts()
         if (row := shortcuts.row(X, inverse)) is not None:

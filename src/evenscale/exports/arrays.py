@@ -33,6 +33,14 @@ def namespace_of(data: Any) -> Any:
     return data.__array_namespace__() if hasattr(type(data), "__array_namespace__") else None
 
 
+def on_host(data: Any) -> Any:
+    """Learning runs on NumPy, so it gets a view or a copy of another library's array. Other data stays as it is."""
+    if (xp := namespace_of(data)) is None:
+        return data
+    data = data.detach() if xp.__name__ == "torch" else data
+    return np.from_dlpack(_as_type(data, xp.float32, xp) if "bfloat" in str(data.dtype) else data, device="cpu")
+
+
 class ArrayRunner:
     """For arrays of one `width`. Features are the last axis, and one dimension is one column."""
 
@@ -73,7 +81,7 @@ def _first(condition: Any, xp: Any) -> tuple[int, int] | None:
     """The row and column at which it first holds. Only this answer leaves the device."""
     if not xp.any(condition):
         return None
-    return divmod(int(xp.argmax(_as_type(xp.reshape(condition, (-1,)), xp.int8, xp))), condition.shape[1])
+    return divmod(int(xp.argmax(_as_type(xp.reshape(condition, (-1,)), xp.int8, xp))), int(condition.shape[1]))
 
 
 class _Evaluator:

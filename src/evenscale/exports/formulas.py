@@ -204,7 +204,7 @@ class Formulas:
         self.ops.column = column.name
         return self._run(x, steps, key, column.encoding.origin)
 
-    def _run(self, cell: Node, steps: Sequence[Steps], key: Node | None, origin: int = 0) -> Value:
+    def _run(self, cell: Node, steps: Sequence[Steps], key: Node | None, origin: int = 0) -> Node:
         ops = self.ops
 
         def run(x: Node, own: Steps) -> Node:
@@ -219,7 +219,7 @@ class Formulas:
         y = run(x, steps[0]) if key is None else by_key(x, key, steps, run, ops)
         fills = not self.inverse and any(isinstance(step, Fill) for own in steps for step in own)
         # Infinity was made missing, and must not pass for a gap that was filled.
-        return ops.where(ops.abs(cell) == np.inf, nan, y) if fills and "refuse" not in ops.native else y
+        return Node("where", ops.abs(cell) == np.inf, nan, y) if fills and "refuse" not in ops.native else y
 
     @cached_property
     def _group(self) -> Value:

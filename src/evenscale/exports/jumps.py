@@ -1,7 +1,7 @@
-"""Keeping a value on its bin edge, or on its tied knot, when a curve comes before.
+"""Keeping a value on the right side of a bin edge or a tied knot, when a curve comes before.
 
 Another engine's logarithm may differ in the last digit, and at a jump that would change the whole result.
-So the inputs that NumPy takes exactly to a jump are found here, and the target recognises those inputs.
+So the inputs at which NumPy meets each jump are found here, and the target goes by those.
 """
 
 from math import prod
@@ -15,11 +15,12 @@ from evenscale.exports.graph import Node
 from evenscale.exports.tracing import Tracer
 from evenscale.kernels.jit import Array, Floats
 
-_GREATEST_RANK = np.float64(np.finfo(np.float64).max).view(np.int64)
+_LARGEST = np.finfo(np.float64).max
+_GREATEST_RANK = _LARGEST.view(np.int64)
 
 
 def pinned(x: Node, y: Node, before: Steps, step: AnyStep, ops: Tracer) -> Value:
-    """`y`, which the steps `before` made of `x`, put exactly on any jump of `step` at which NumPy would have it."""
+    """`y`, which the steps `before` made of `x`, moved to where NumPy has it among the jumps of `step`."""
     jumps = _jumps(step)
     if not len(jumps) or all(isinstance(earlier, Clip) for earlier in before):
         return y
@@ -27,11 +28,13 @@ def pinned(x: Node, y: Node, before: Steps, step: AnyStep, ops: Tracer) -> Value
     jumps = jumps[::direction]
     with np.errstate(all="ignore"):
         starts, ends = (_first_input(before, jumps, direction, past=past) for past in (False, True))
-    if not (reached := starts < ends).any():
-        return y
-    jumps, starts, ends = jumps[reached], starts[reached], ends[reached]
-    nearest = ops.search(x, starts[1:])
-    return ops.where((x >= starts[0]) & (x < ops.take(nearest, ends)), ops.take(nearest, jumps), y)
+    # The inputs fall into stretches: short of the first jump, on it, between it and the next, and so on.
+    stretch = ops.search(x, np.maximum.accumulate(np.column_stack([starts, ends]).ravel()))
+    far = direction * _LARGEST
+    firsts = [-far, *np.column_stack([jumps, np.nextafter(jumps, far)]).ravel()]
+    lasts = [*np.column_stack([np.nextafter(jumps, -far), jumps]).ravel(), far]
+    low, high = (ops.take(stretch, bounds) for bounds in (firsts, lasts)[::direction])
+    return ops.clip(y, low, high)
 
 
 def _jumps(step: AnyStep) -> Floats:

@@ -53,7 +53,7 @@ def _merged(x: Node, key: Node, members: dict[int, list[Node]], key_count: int, 
     merged: dict[Node, Node] = {}
     result = x
     for nodes in zip(*members.values(), strict=True):
-        args = []
+        args: list[Any] = []
         for values in zip(*(node.args for node in nodes), strict=True):
             first = values[0]
             if isinstance(first, np.ndarray) and not all(np.array_equal(first, table) for table in values):

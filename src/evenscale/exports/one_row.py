@@ -48,7 +48,7 @@ class RowRunner:
             return None
         if self._lines is not None:
             source, out = row[None].copy(), np.empty((1, *self._shape), row.dtype)
-            source.setflags(False)
+            source.setflags(write=False)
             return out[0] if line_tile(source, 0, 1, 0, 1, self._lines, out) else None
         if not self._called:  # Compiling costs more than one call saves, and leave-one-out makes only one.
             self._called = True

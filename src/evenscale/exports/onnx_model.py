@@ -23,7 +23,7 @@ _OPERATORS = {
 }  # fmt: skip
 _ML = "ai.onnx.ml"
 _OPSET, _OLDEST_OPSET, _ML_OPSET = 17, 13, 2
-_TYPES = {"float32": TensorProto.FLOAT, "float64": TensorProto.DOUBLE}
+_TYPES: dict[str, int] = {"float32": TensorProto.FLOAT, "float64": TensorProto.DOUBLE}
 
 
 def to_onnx(
@@ -59,13 +59,14 @@ def to_onnx(
             f"One matrix cannot hold the text of {listing(sorted(texts))}. Give each column its own input."
         )
 
+    columns = columns if matrix else [name for name in columns if name in formulas.cells]
     input_type = output_type = own_type
     if model is not None:
         joint = _joint(model, len(columns) if inverse else len(numbers), inverse=inverse)
         input_type, output_type = (joint.type.tensor_type.elem_type, own_type)[:: 1 if inverse else -1]
     writer = _Writer(columns)
     if matrix:
-        writer.whole = writer.read("X", input_type, len(columns))
+        writer.whole = writer.read("evenscale/X" if fed_by_model else "X", input_type, len(columns))
         cells = [writer.node("Gather", writer.whole, writer.tensor([place]), axis=1) for place in range(len(columns))]
     else:
         cells = [writer.read(name, TensorProto.STRING if name in texts else input_type, 1) for name in columns]
@@ -117,6 +118,8 @@ def _joined(own: onnx.ModelProto, model: onnx.ModelProto, *, inverse: bool) -> o
         part.ir_version = max(own.ir_version, model.ir_version)
         del part.opset_import[:]
         part.opset_import.extend(helper.make_opsetid(*entry) for entry in versions.items())
+    if {entry.key for entry in own.metadata_props} & {entry.key for entry in model.metadata_props}:
+        del own.metadata_props[:]  # The model has a scaler in front already, whose notes describe the inputs.
     first, second = (theirs, own) if inverse else (own, theirs)
     joined = compose.merge_models(first, second, [(first.graph.output[0].name, second.graph.input[0].name)])
     del joined.opset_import[len(versions) :]

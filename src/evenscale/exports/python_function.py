@@ -56,7 +56,8 @@ def _decline() -> NoReturn:
 def _number(cell: Any, codes: Sequence[str]) -> float:
     if cell is None or (isinstance(cell, str) and cell in codes):
         return math.nan
-    return float(cell) if isinstance(cell, int | float | np.float32 | np.integer | np.bool_ | Decimal) else _decline()
+    plain = isinstance(cell, int | float | Decimal) or (isinstance(cell, np.generic) and cell.dtype.kind in "fiub")
+    return float(cell) if plain else _decline()
 
 
 def _recode(cell: Any, results: Mapping[Label, float], texts: set[bool], otherwise: float, missing: float) -> float:
