@@ -287,6 +287,22 @@ def test_groups_of_days(serve):
     assert_same(serve(scaler, frame), scaler.transform(frame), ["x"])
 
 
+@on(["sqlite"])
+def test_sqlite_finds_a_day_that_pandas_wrote_with_its_midnight(serve):
+    frame = pl.DataFrame({"day": [datetime(2024, 1, 1 + n % 2) for n in range(12)], "x": np.arange(12.0) ** 2})
+    scaler = es.Scaler("standard", by="day").fit(frame)
+    stored = frame.with_columns(pl.col("day").dt.to_string("%F %T"))
+    assert_same(serve(scaler, stored), scaler.transform(frame), ["x"])
+
+
+@on([*TABLES, "dict"])
+def test_many_groups_of_words_and_truths(serve, rng):
+    frame = pl.DataFrame({"shop": [f"it's {n % 41}" for n in range(600)], "sale": np.arange(600) % 2 > 0})
+    frame = frame.with_columns(x=rng.normal(size=600))
+    scaler = es.Scaler("robust", by=["shop", "sale"]).fit(frame.filter(pl.col("shop") != "it's 7"))
+    assert_same(serve(scaler, frame[:90]), scaler.transform(frame[:90]), ["x"])
+
+
 @on(TABLES)
 def test_what_transform_rejects_becomes_missing_and_is_never_filled(serve):
     train = pl.DataFrame({"a": [1.0, 2.0, 9.0], "b": [1.0, 2.0, 9.0], "c": [1.0, 2.0, 9.0]})

@@ -220,7 +220,7 @@ def test_an_array_keeps_the_checks():
         ):
             with pytest.raises(es.CellError, match=message):
                 scaler.transform(xp.asarray(np.where(x == 9, value, x), device=DEVICE))
-    with pytest.warns(es.UnseenCategoryWarning, match="'x2'.*row 1"):
+    with pytest.warns(es.UnseenCategoryWarning, match="'x2' has 8 in 1 of"):
         assert from_device(scaler.transform(xp.asarray(np.where(x == 6, 8, x), device=DEVICE)))[1, 2:].tolist() == [
             0,
             0,

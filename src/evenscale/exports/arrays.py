@@ -18,9 +18,11 @@ from evenscale.exports.tracing import Tracer
 from evenscale.kernels.jit import Floats
 from evenscale.scaling.matching import match_columns
 from evenscale.tables.arrays import ArrayTable
+from evenscale.tables.base import as_label
 
 _NATIVE = {"log1p", "expm1", "tanh", "arctanh", "sinh", "arcsinh", "refuse", "unseen"}
 _FUNCTIONS = {"arctanh": "atanh", "arcsinh": "asinh"}
+_LISTED_ROWS = 100
 
 
 def namespace_of(data: Any) -> Any:
@@ -84,10 +86,14 @@ def _first(condition: Any, xp: Any) -> tuple[int, int] | None:
     return divmod(int(xp.argmax(_as_type(xp.reshape(condition, (-1,)), xp.int8, xp))), int(condition.shape[1]))
 
 
+def _item(cell: Any) -> float:
+    return float(cell.item() if hasattr(cell, "item") else cell)  # PyTorch warns if `float` drops a gradient.
+
+
 class _Evaluator:
     def __init__(self, xp: Any, cells: Any, names: Sequence[str]) -> None:
         self.xp, self.cells, self.names = xp, cells, names
-        # CuPy's `asarray` takes no device, and uses the current one.
+        # Not every release of CuPy takes a device here, so it uses the current one.
         self.device = {} if xp.__name__ == "cupy" else {"device": getattr(cells, "device", None)}
 
     def constant(self, value: float | Floats) -> Any:
@@ -125,17 +131,11 @@ class _Evaluator:
         if place := _first(condition, self.xp):
             row, name = place[0], column or self.names[place[1]]
             cell = self.column(name)[row, 0] if name in self.names else x[place]
-            raise CellError(
-                name, row, f"the value is {cell.item() if hasattr(cell, 'item') else float(cell)}, but {problem}"
-            )
+            raise CellError(name, row, f"the value is {_item(cell)}, but {problem}")
         return x
 
     def unseen(self, codes: Any, column: str) -> Any:
-        if place := _first(codes == UNSEEN, self.xp):
-            warnings.warn(
-                f"Column {column!r} has values that the training rows did not have, first in row {place[0]}. "
-                "Those rows are encoded as all zeros.",
-                UnseenCategoryWarning,
-                stacklevel=6,
-            )
+        if count := (cells := self.column(column)[codes == UNSEEN]).shape[0]:
+            labels = {as_label(_item(cells[row])) for row in range(min(count, _LISTED_ROWS))}
+            warnings.warn(UnseenCategoryWarning(column, labels, count), stacklevel=7)
         return codes

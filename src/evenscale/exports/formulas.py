@@ -1,7 +1,8 @@
 """The walk over a plan that all targets share: for each output, its formula in the table's columns."""
 
+import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import zip_longest
 from math import nan
@@ -21,8 +22,9 @@ from evenscale.exports.tracing import Tracer
 from evenscale.tables.encoding import is_plain
 
 LARGEST = sys.float_info.max
-INFINITE = "infinity cannot be scaled. Replace it with a number, or make it missing."
+_INFINITE = "infinity cannot be scaled. Replace it with a number, or make it missing."
 UNSEEN = -2.0
+_TIME = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d\S*)?")
 
 
 class Output(NamedTuple):
@@ -54,6 +56,11 @@ def label_type(label: Label) -> type:
     return str if isinstance(label, str) else bool if isinstance(label, bool) else float
 
 
+def are_times(labels: Iterable[Label]) -> bool:
+    """Groups that are days or times are learned as their text, and a later table may hold them in any type."""
+    return all(isinstance(label, str) and _TIME.fullmatch(label) for label in labels)
+
+
 def run_steps(x: Node, steps: Steps, ops: Tracer, *, inverse: bool) -> Node:
     if inverse:
         return reduce(lambda y, step: step.inverse(y, ops), reversed(steps), x)
@@ -68,7 +75,7 @@ def run_steps(x: Node, steps: Steps, ops: Tracer, *, inverse: bool) -> Node:
 def checked(x: Node, ops: Tracer) -> Value:
     """Infinity is refused. Where that makes it missing, NaN goes too, which SQL and Polars rank above all numbers."""
     if "refuse" in ops.native:
-        return ops.refuse(x, ops.abs(x) > LARGEST, INFINITE)
+        return ops.refuse(x, ops.abs(x) > LARGEST, _INFINITE)
     return ops.where(ops.abs(x) <= LARGEST, x, nan)
 
 

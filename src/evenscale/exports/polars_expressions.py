@@ -1,7 +1,6 @@
 """A plan as native Polars expressions."""
 
 import operator
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,14 +8,13 @@ import numpy as np
 import polars as pl
 
 from evenscale.core.plan import Encoding, Label, Plan
-from evenscale.exports.formulas import Formulas, Output
+from evenscale.exports.formulas import Formulas, Output, are_times
 from evenscale.exports.graph import Node, evaluate, stages
 from evenscale.exports.tracing import Tracer
 from evenscale.kernels.jit import Floats
 
 _NATIVE = {"log1p", "tanh", "arctanh", "sinh", "arcsinh", "labels", "distance", "restore", "times"}
 _METHODS = {"power": "pow", "fill": "fill_null"}
-_TIME = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d\S*)?")
 _REPEATABLE = 10
 
 
@@ -78,7 +76,7 @@ class _Writer:
         return pl.when(condition).then(then).otherwise(otherwise)
 
     def take(self, position: pl.Expr, table: Floats) -> pl.Expr:
-        return pl.lit(pl.Series(table, nan_to_null=True)).implode().list.get(position.cast(pl.Int64))
+        return pl.lit(pl.Series(table)).implode().list.get(position.cast(pl.Int64))
 
     def number(self, cell: pl.Expr, codes: Sequence[str], flag: bool) -> pl.Expr:
         return (pl.when(~cell.cast(pl.String).is_in(codes)).then(cell) if codes else cell).cast(pl.Float64)
@@ -87,7 +85,7 @@ class _Writer:
         keys: list[Any] = list(results)
         if isinstance(keys[0], str):
             cell, labels = cell.cast(pl.String), pl.Series(keys)
-            if all(map(_TIME.fullmatch, keys)) and (times := _as_day_or_time(labels)).is_unique().all():
+            if are_times(keys) and (times := _as_day_or_time(labels)).is_unique().all():
                 cell, labels = _as_day_or_time(cell), times
         elif all(float(key) == key and abs(key) < 1 << 53 for key in keys):
             cell, labels = cell.cast(pl.Float64).fill_nan(None), pl.Series(list(map(float, keys)))

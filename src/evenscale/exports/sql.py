@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from evenscale.core.plan import Encoding, Label, Plan
 from evenscale.errors import SettingsError, listing, needing_extra, suggestion
-from evenscale.exports.formulas import Formulas, label_type
+from evenscale.exports.formulas import Formulas, are_times, label_type
 from evenscale.exports.graph import Node, evaluate, ordered, stages
 from evenscale.exports.tracing import InexpressibleError, Tracer
 from evenscale.kernels.jit import Floats
@@ -42,6 +42,8 @@ _FUNCTIONS = {"log": "LN", "arctanh": "ATANH", "arcsinh": "ASINH", "fill": "COAL
 _ALIAS = "t"
 _REPEATABLE = 10
 _ENTRY_WIDTH = 25
+# Spark compiles a CASE into one Java method, which may not pass 64 KB.
+_SPARK_BRANCHES = 10
 
 
 def to_sql(
@@ -199,16 +201,16 @@ class _Writer:
         return _case([(condition, then)], None if absent else otherwise)
 
     def take(self, position: Sql, table: Floats) -> Sql:
-        index = _cast(position, "int")
-        entries = [self._digits(entry) if entry == entry else "NULL" for entry in table.tolist()]
+        """A table is one string that the engine converts once, as thousands of literals would slow its planner."""
+        index, entries = _cast(position, "int"), list(map(self._digits, table.tolist()))
         if self.dialect == "sqlite":  # It has no arrays, but it finds a place in a blob at once.
             blob = _cast(exp.Literal.string("".join(entry.ljust(_ENTRY_WIDTH) for entry in entries)), "blob")
             start = _binary(exp.Add, _binary(exp.Mul, index, _bare(_ENTRY_WIDTH)), _bare(1))
-            entry = _cast(_call("SUBSTR", blob, start, _bare(_ENTRY_WIDTH)), "text")
-            return _cast(_call("NULLIF", _call("TRIM", entry), exp.Literal.string("NULL")), "double")
+            return _cast(_call("SUBSTR", blob, start, _bare(_ENTRY_WIDTH)), "double")
         index, text = _binary(exp.Add, index, _bare(1)), ",".join(entries)
         if self.dialect == "spark":
-            return _call("ELEMENT_AT", _call("ARRAY", exp.Var(this=text)), index)
+            words = _call("SPLIT", exp.Literal.string(text), exp.Literal.string(","))
+            return _call("ELEMENT_AT", _cast(words, "array<double>"), index)
         array = _cast(exp.Literal.string(f"{{{text}}}" if self.dialect == "postgres" else f"[{text}]"), "array<double>")
         return exp.Bracket(this=exp.Paren(this=array), expressions=[index], offset=1)
 
@@ -227,13 +229,20 @@ class _Writer:
         return _case([(declared, exp.Null())], value)
 
     def recode(self, cell: Sql, results: Mapping[Label, float], otherwise: Sql, missing: Sql) -> Sql:
-        branches = [(self._literal(label), self.constant(result)) for label, result in results.items()]
         absent = exp.Is(this=cell, expression=exp.Null())
         if self.dialect != "sqlite" and label_type(next(iter(results))) is float:
-            absent = _binary(
-                exp.Or, absent, _binary(exp.EQ, _cast(cell, "double"), _cast(self._literal("NaN"), "double"))
-            )
-        return _case([(absent, missing)], _case(branches, otherwise, cell))
+            is_nan = _binary(exp.EQ, _cast(cell, "double"), _cast(self._literal("NaN"), "double"))
+            absent = _binary(exp.Or, absent, is_nan)
+        timed = are_times(results)
+        if self.dialect == "sqlite" and timed:  # Its times are text, in which a day may have its midnight.
+            results = {f"{day} 00:00:00": code for day, code in results.items() if " " not in str(day)} | dict(results)
+        labels, values = list(map(self._literal, results)), list(map(self.constant, results.values()))
+        if self.dialect == "spark" and len(labels) > _SPARK_BRANCHES and not timed:
+            place = _cast(_call("ARRAY_POSITION", _call("ARRAY", *labels), cell), "int")
+            found = _call("GET", _call("ARRAY", otherwise, *values), place)
+        else:
+            found = _case(list(zip(labels, values, strict=True)), otherwise, cell)
+        return _case([(absent, missing)], found)
 
     def label(self, code: Sql, labels: Sequence[Label]) -> Sql:
         return _case([(_bare(place), self._literal(label)) for place, label in enumerate(labels)], subject=code)
