@@ -212,6 +212,7 @@ def test_the_task_follows_the_target(y, task):
         ({"y": "price"}, "no column 'price'"),
         ({"X": ["a", "b"] * 10}, "no numeric column"),
         ({"X": [1.0] * 19 + [np.inf]}, "Column 'x0', row 19"),
+        ({"X": [np.nan] * 20, "y": None}, "Every numeric column is empty"),
         ({"scoring": "r3"}, "no score 'r3'"),
         ({"cv": 1}, "2 folds or more"),
         ({"cv": KFold(20)}, "A fold of 1 rows scored nan"),

@@ -69,6 +69,8 @@ class Sample:
     def ranked(self) -> float:
         """Each value is its own share of the rows, or the normal score of that, as near as the usual quantiles get."""
         count = len(self.values)
+        if len(self.starts) < 3:  # Each of so few values spans most of the ranks.
+            return np.inf
         below, through, values = self.starts / count, np.r_[self.starts[1:], count] / count, self.values[self.starts]
         gap = min(np.maximum(below - shares, shares - through).max() for shares in (values, ndtr(values)))
         return max(float(gap), 0.0) / (1.1 / _MOST_QUANTILES + float(self.error.max()))

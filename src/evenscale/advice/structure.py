@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from evenscale.advice.convergence import standardised
-from evenscale.errors import SettingsError
+from evenscale.errors import EvenscaleError, SettingsError
 from evenscale.kernels.jit import Floats
 
 NAME = "explained share"
@@ -23,6 +23,8 @@ MEANING = (
 def yardstick(numbers: Floats) -> Floats:
     """The columns as values and as ranks, since either alone would favour the scaling that resembles it."""
     present = ~np.isnan(numbers)
+    if not present.any():
+        raise EvenscaleError("Every numeric column is empty, so there is no structure to find.")
     columns = [
         np.where(seen, column, np.median(column[seen]))
         for column, seen in zip(numbers.T, present.T, strict=True)
