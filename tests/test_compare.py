@@ -25,6 +25,9 @@ from evenscale.advice.compare import compare
 from evenscale.advice.comparison import Comparison, Trial
 from evenscale.advice.convergence import TOLERANCE, Convergence
 from evenscale.advice.models import Target, default_splits
+from evenscale.advice.tuning import tune
+from evenscale.scaling.apply import Applier
+from evenscale.scaling.learn import learn
 from evenscale.scaling.settings import Settings
 from evenscale.tables.wrap import as_table
 
@@ -86,6 +89,18 @@ def test_the_unit_of_the_target_does_not_matter(model, rng):
     small, large = (compare(x, x[:, 0] * unit, model, methods=[], cv=2)["none"].score for unit in (1e-6, 1e6))
     assert small == pytest.approx(large, abs=1e-3)
     assert small > 0.7
+
+
+def test_tuned_reads_the_target_of_the_training_fold_alone(rng):
+    x = rng.normal(size=(120, 5))
+    y = x[:, 0] + rng.normal(0, 0.2, 120)
+    result = compare(x, y, methods=["tuned"], cv=KFold(2))
+    tuning = tune(as_table(x[60:]), y[60:], Settings.of(model="knn"))
+    scaled = Applier(tuning.finish(learn(as_table(x[60:]), tuning.settings))).transform(as_table(x))
+    expected = KNeighborsRegressor().fit(scaled[60:], y[60:]).score(scaled[:60], y[:60])
+    assert result["tuned"].fold_scores[0] == pytest.approx(expected)
+    assert result["tuned"].gain.mean > 0.05
+    assert "needs the target" in compare(x, methods=["tuned"], cv=2).failed["tuned"]
 
 
 def test_intervals_are_corrected_for_overlapping_folds(rng):

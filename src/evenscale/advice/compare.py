@@ -26,12 +26,15 @@ from evenscale.advice.models import (
     build_model,
     default_splits,
     sample_rows,
+    seeded,
     single_column,
     task_of,
 )
+from evenscale.advice.tuning import tune
 from evenscale.errors import CellError, EvenscaleError, SettingsError, listing, suggestion
 from evenscale.kernels.jit import Array, Floats, Integers
 from evenscale.methods import Identity, OneHot
+from evenscale.methods.auto import Tuned
 from evenscale.methods.base import Chain
 from evenscale.methods.families import family_of
 from evenscale.methods.registry import MethodSpec, resolve, short_form
@@ -126,12 +129,7 @@ class _Judge:
             raise SettingsError(f"model is {model!r}. Give a name such as 'knn', or an estimator such as SVC().")
         elif not target and task_of(model):
             raise SettingsError(f"{type(model).__name__} needs a target. Give `y`.")
-        self.model = clone(model)
-        # Every scaling must meet the same randomness, and a second run must repeat the first.
-        unseeded = [
-            name for name, value in model.get_params().items() if name.endswith("random_state") and value is None
-        ]
-        self.model.set_params(**dict.fromkeys(unseeded, 0))
+        self.model = seeded(model)
 
         if scoring is None and target:
             scoring = SCORING[target.task]
@@ -169,7 +167,7 @@ class _Judge:
     def _score(self, settings: Settings, train: Integers, test: Integers) -> float:
         learned = self.excerpt.take(train)
         known, wanted = (self.target.values[train], self.target.values[test]) if self.target else (None, None)
-        applier = Applier(learn(learned, settings))
+        applier = self._learn(learned, known, settings)
         seen, unseen = applier.transform(learned), applier.transform(self.excerpt.take(test))
         model = clone(self.model).fit(seen, known)
         if self.scorer is None:
@@ -178,8 +176,17 @@ class _Judge:
             raise EvenscaleError(f"A fold of {len(test)} rows scored {score}. Use fewer folds, or another score.")
         return score
 
+    def _learn(self, rows: Excerpt, known: Array | None, settings: Settings) -> Applier:
+        if not isinstance(settings.chain[0], Tuned):
+            return Applier(learn(rows, settings))
+        target = None if self.target is None or known is None else Target(self.target.task, known, np.arange(rows.rows))
+        tuning = tune(rows, target, settings, self.model)
+        return Applier(tuning.finish(learn(rows, tuning.settings)))
+
     def _convergence(self, settings: Settings) -> Convergence:
-        features = Applier(learn(self.excerpt, settings)).transform(self.excerpt)
+        features = self._learn(self.excerpt, self.target.values if self.target else None, settings).transform(
+            self.excerpt
+        )
         return Convergence.of(features, _outputs(self.target) if self.target else None)
 
 

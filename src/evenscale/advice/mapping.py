@@ -12,7 +12,8 @@ from evenscale.kernels.jit import Array, Floats
 # Fewer different values than this can lie on a line, or keep their order, by chance.
 CONVINCING = 10
 _LINE_BY_DESIGN = 5
-_FINE = 1e-3
+# Scaled values that are rounded more coarsely than this may agree by chance.
+FINE = 1e-3
 
 
 class Line(NamedTuple):
@@ -136,7 +137,7 @@ class Agreement(NamedTuple):
         if ties_agree and unlike.sum() > max(twin.sum() / 4, 1):
             contradicting |= unlike
         # Coarse digits can hide another map, so a twin vouches for this one only if it is the very same.
-        doubtful = ties_agree & (gaps > np.maximum(train.drift + test.drift, np.where(slack < _FINE, slack, 0)))
+        doubtful = ties_agree & (gaps > np.maximum(train.drift + test.drift, np.where(slack < FINE, slack, 0)))
         pinned = (twin & ties_agree) | (np.isfinite(floor) & np.isfinite(ceiling))
         if train.line is None:
             return cls(int(contradicting.sum()), 0, 0, 0, int((pinned & ~doubtful).sum()))

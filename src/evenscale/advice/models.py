@@ -4,7 +4,7 @@ import warnings
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.cluster import KMeans
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
@@ -129,6 +129,12 @@ def build_model(name: str, task: Task | None, rows: int, columns: int = 3) -> An
         return SVC() if name == "svm" else MLPClassifier(**network)
     # The margin of one and the step of the other are fixed numbers, which would depend on the target's unit.
     return TransformedTargetRegressor(SVR() if name == "svm" else MLPRegressor(**network), transformer=StandardScaler())
+
+
+def seeded(model: Any) -> Any:
+    """A copy that meets the same randomness under every scaling, and on every run."""
+    unset = [name for name, value in model.get_params().items() if name.endswith("random_state") and value is None]
+    return clone(model).set_params(**dict.fromkeys(unset, 0))
 
 
 def default_splits(

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from evenscale.advice.fingerprints import Range, Sample
-from evenscale.advice.mapping import CONVINCING, Agreement, Line, Pairs
+from evenscale.advice.mapping import CONVINCING, FINE, Agreement, Line, Pairs
 
 Status = Literal["fine", "refitted", "leaked", "different", "unscaled", "cannot tell"]
 Source = Literal["train", "both", "test"]
@@ -55,7 +55,11 @@ def judge(train: Pairs, test: Pairs, ranges: Sequence[Range]) -> Judgement:
         return Judgement("cannot tell", None, "most test values lie where the training rows do not show the map")
     if agreement.bent and train.distinct < CONVINCING:
         return _MAY_BEND
-    if agreement.bent and max(evidence.samples[rows][0].spanning(ranges) for rows in ("train", "both")) <= 1:
+    if (
+        agreement.bent
+        and not evidence.coarse
+        and max(evidence.samples[rows][0].spanning(ranges) for rows in ("train", "both")) <= 1
+    ):
         return Judgement("fine", True, "one map, learned from the training rows: test values beyond them are clipped")
     return evidence.source(straight=train.line is not None and not agreement.bent)
 
@@ -70,9 +74,10 @@ def _other_map(train: Pairs, test: Pairs, agreement: Agreement, evidence: "_Evid
     own = [mark for mark in marks if evidence.misfit(mark, "test") <= 1] if evidence.readable else []
     # With the same mark on both sides, each side was scaled on its own.
     twice = [mark for mark in own if evidence.misfit(mark, "train") <= 1]
-    if (sure and own) or (twice and test.line and (agreement.contradicting or test.distinct > 2)):
+    telling = test.line is not None or (test.distinct > 2 and marks[0] in twice)
+    if (sure and own) or (twice and telling and (agreement.contradicting or test.distinct > 2)):
         return Judgement("refitted", False, f"the test rows have a map of their own, with {(twice or own)[0].words}")
-    if sure:
+    if sure and train.distinct >= (3 if train.line else CONVINCING):
         return Judgement("different", False, "the test rows did not get the map that the training rows got")
     return _MAY_BEND
 
@@ -86,6 +91,7 @@ class _Evidence:
         fillings = (False, True) if len(train.filled) or len(test.filled) else (False,)
         self.samples = {name: [Sample(parts, filled=filled) for filled in fillings] for name, parts in sides.items()}
         self.spread = float(np.ptp(self.samples["both"][0].extremes))
+        self.coarse = bool(min(train.error.min(), test.error.min()) > FINE)
         self.readable = min(train.error.min(), test.error.min()) < _COARSEST * min(self.spread, 1)
 
     def misfit(self, mark: Mark, source: Source) -> float:
@@ -134,15 +140,20 @@ class _Evidence:
             others = tier + tiers[2] if level == 1 and rival == "train" else tier
             if self.misfit(mark, rival) <= mark.margin or any(self.misfit(other, rival) <= 1 for other in others):
                 return unsure("learning it with the test rows or without gives the same numbers")
+            if self._by_chance(mark, level, straight=straight, accusing=source != "train"):
+                return unsure(f"with so few values or digits, {_ROWS[source]} may have {mark.words} by chance")
             if source == "train":
                 return Judgement("fine", True, f"one map, learned from {_ROWS[source]}: they have {mark.words}")
-            few = self.train.distinct < CONVINCING or len(self.train.raw) < 3 * CONVINCING
-            if mark.misfit is Sample.robust and few:
-                return unsure("among so few values, quartiles coincide by chance")
             if mark.fixed_formulas_leave_it and not (straight and self.train.line and not _is_fixed(self.train.line)):
                 return unsure(f"fixed bounds or clipping could explain why all the rows have {mark.words}")
             return Judgement("leaked", True, f"one map, learned from {_ROWS[source]}: they have {mark.words}")
         return unsure("no rows bear the marks of a standard, min-max, robust or rank scale")
+
+    def _by_chance(self, mark: Mark, level: int, *, straight: bool, accusing: bool) -> bool:
+        if mark.misfit is not Sample.robust:
+            return self.coarse and level == 2
+        few = self.train.distinct < CONVINCING or len(self.train.raw) < 3 * CONVINCING
+        return (few and (accusing or self.coarse)) or (self.coarse and not straight)
 
 
 def _is_fixed(line: Line) -> bool:
