@@ -142,7 +142,7 @@ def test_trees_get_no_scaling(rng):
 
 def test_the_reason_gives_the_evidence(rng):
     x = LONG_TAILED["mostly zeros"](rng, 1000)
-    assert explained(x).reason.startswith(f"skew {stats.skew(x):.1f}, {np.mean(x == 0):.0%} zeros: long tails")
+    assert explained(x).reason.startswith(f"skew {stats.skew(x):.1f} with {np.mean(x == 0):.0%} zeros: long tails")
     x = np.append(rng.normal(size=500), [-30, 30])
     assert f"kurtosis {stats.kurtosis(x, fisher=False):.1f}" in explained(x).reason
 
@@ -300,6 +300,7 @@ def test_tuned_takes_a_mixed_table_with_gaps_groups_and_a_lone_class(rng):
         row_id=range(700), flag=np.arange(700) % 2, city=np.resize(["Cork", "Oslo", "Rome", None], 700), shop="A"
     )
     table.loc[::2, "shop"], table.loc[::9, "c"], table.loc[::7, "d"], table["same"] = "B", np.nan, -999, 4.0
+    table.loc[1, "city"] = "Bern"
     target = pd.Series(y).mask(np.arange(700) % 20 == 0).mask(np.arange(700) == 1, "lone")
     settings = {"by": "shop", "missing": -999, "columns": {"f": "minmax"}, "model": "knn"}
     tuned = Fitted(table, target, **settings)
@@ -316,6 +317,23 @@ def test_tuned_takes_a_mixed_table_with_gaps_groups_and_a_lone_class(rng):
 def test_tuned_falls_back_on_auto_without_enough_to_judge_by(rng, model, y):
     x = rng.lognormal(size=(len(y), 3))
     assert_array_equal(Fitted(x, y, model=model).transform(x), es.Scaler(model=model).fit_transform(x))
+
+
+def test_tuned_leaves_out_rows_whose_target_is_a_missing_code(rng):
+    x = rng.lognormal(size=(200, 2))
+    y, gaps = np.log(x[:, 0]), np.arange(200) % 4 == 0
+    tuning = Fitted(x, np.where(gaps, -999, y), model="linear", missing=-999).tuning
+    assert "on 150 rows, tuning gained" in tuning.verdict
+    assert tuning == Fitted(x[~gaps], y[~gaps], model="linear", missing=-999).tuning
+    assert "on 200 rows" in Fitted(x, 1 * (y > 0), model="linear", missing=0).tuning.verdict
+
+
+def test_tuned_weights_a_wide_table_from_fewer_rows(rng):
+    x = rng.normal(size=(1500, 400))
+    tuning = Fitted(x, x[:, 7] > 0, model="knn").tuning
+    assert "on 500 rows" in tuning.verdict
+    assert max(tuning.weights, key=tuning.weights.get) == "x7"
+    assert min(tuning.weights.values()) > 0
 
 
 def test_tuned_says_what_it_needs(rng):

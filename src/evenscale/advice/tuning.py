@@ -18,6 +18,8 @@ from evenscale.core.plan import ColumnPlan, Plan
 from evenscale.core.steps import Affine, Steps
 from evenscale.errors import EvenscaleError, SettingsError
 from evenscale.kernels.jit import Array, Floats
+from evenscale.methods.auto import NO_CURVE
+from evenscale.methods.base import Chain
 from evenscale.scaling.roles import assign_roles
 from evenscale.scaling.settings import Assignment, Settings
 from evenscale.tables.base import Table
@@ -39,8 +41,8 @@ class Tuning:
     settings: Settings
     verdict: str
     tuned: frozenset[str] = frozenset()
-    # For a column that left "auto": what "auto" saw in it.
-    evidence: Mapping[str, str] = field(default_factory=dict)
+    # For the columns that left "auto", whose plans would say that the user chose.
+    reasons: Mapping[str, str] = field(default_factory=dict)
     weights: Mapping[str, float] = field(default_factory=dict)
 
     def finish(self, plan: Plan) -> Plan:
@@ -50,9 +52,7 @@ class Tuning:
     def _finish_column(self, column: ColumnPlan) -> ColumnPlan:
         if column.kind != "number" or column.name not in self.tuned:
             return column
-        reason = column.reason
-        if column.name in self.evidence:
-            reason = f"{self.evidence[column.name]}; this shape suits the target: {reason.partition(': ')[2]}"
+        reason = self.reasons.get(column.name, column.reason)
         if (weight := self.weights.get(column.name, 1.0)) != 1:
             reason += f", then times {weight:g} for its relevance"
             group_steps = [_weighted(steps, weight) for steps in column.group_steps] or ()
@@ -68,35 +68,42 @@ def _weighted(steps: Steps, weight: float) -> Steps:
 
 
 def tune(table: Table, y: Any, settings: Settings, estimator: Any = None) -> Tuning:
-    """Tune the numeric columns that `settings` does not name. `y` is a value for each row, or a `Target`.
+    """Tune the numeric columns that `settings` does not name. `y` has a value for each row.
 
     A classifier or regressor given as `estimator` is what is scored. Otherwise the family's built-in model is.
     """
     if y is None:
         raise SettingsError("The method 'tuned' needs the target. Give `y` or --target, or use 'auto'.")
     settings, own_task = replace(settings, chain=SHAPES[0]), task_of(estimator)
-    target = y if isinstance(y, Target) else Target.of(y, table.rows, own_task)
+    target = Target.of(y, table.rows, own_task)
+    if target.task == "regression":  # A code such as 0, meant for the columns, must not erase a class.
+        known = ~np.isin(target.values, [code for code in settings.missing if not isinstance(code, str)])
+        target = Target(target.task, target.values[known], target.rows[known])
     roles = assign_roles(table, settings)
     numeric = [name for name, role in roles.items() if role.kind == "number" and not role.chain]
     if settings.model == "tree" or not numeric:
-        return Tuning(settings, "")
+        return Tuning(settings, "there is nothing to tune")
+    if len(target.rows) < _LEAST_ROWS:
+        return Tuning(settings, f"{len(target.rows)} rows with a target are too few to tune on", frozenset(numeric))
 
-    target = target.sample(min(max(_MOST_VALUES // len(numeric), _ROWS_OF_THE_WIDEST), MOST_ROWS))
+    width = len(numeric) + sum(len(table.labelled(name).labels) for name, role in roles.items() if role.encoded)
+    target = target.sample(min(max(_MOST_VALUES // width, _ROWS_OF_THE_WIDEST), MOST_ROWS))
     if target.task == "regression" and not own_task:  # Its squares must neither overflow nor vanish.
         target = target._replace(values=z_scores(target.values))
     sample, sample_settings = excerpt_of(table, target.rows, settings)
     free = [name for name in numeric if _has_a_scale(sample.values(name))]
-    if not free or sample.rows < _LEAST_ROWS:
-        return Tuning(settings, f"{sample.rows} rows with a target are too few to tune on", frozenset(free))
+    if not free:
+        return Tuning(settings, "there is nothing to tune")
 
     whole = Lesson(sample, sample_settings, free, target.task, target.values)
     weighs = len(free) > 1 and (settings.model in _WEIGHTED_FAMILIES or (own_task is not None and not settings.model))
-    candidates = [Candidate("auto"), Candidate("own" if whole.view(0, sample).shape[1] <= _MOST_SHAPED else "standard")]
+    candidates = [Candidate("auto"), Candidate("own" if width <= _MOST_SHAPED else "standard")]
     candidates += [candidate._replace(weighted=True) for candidate in candidates if weighs]
     family = settings.model if settings.model in SUPERVISED else "knn"
     model = _seeded(estimator) if own_task else build_model(str(family), target.task, sample.rows // 2)
-    scores = _cross_validate(model, candidates, sample, sample_settings, free, target)
-    best, gain = _clear_winner(scores, 0.0 if target.task == "regression" else 1 / len(set(target.values)))
+    with warnings.catch_warnings(action="ignore"):  # They would be about folds that the user never sees.
+        scores = _cross_validate(model, candidates, sample, sample_settings, free, target)
+        best, gain = _clear_winner(scores, 0.0 if target.task == "regression" else 1 / len(set(target.values)))
 
     trial = f"cross-validation of {type(model).__name__ if own_task else family} on {sample.rows:,} rows"
     if not best:
@@ -107,9 +114,14 @@ def tune(table: Table, y: Any, settings: Settings, estimator: Any = None) -> Tun
         replace(settings, columns=(*settings.columns, *assignments)),
         f"in {trial}, tuning gained {gain:.2g} in {_SCORE_NAMES[target.task]}",
         frozenset(free),
-        {name: whole.applier(0).by_name[name].reason.rpartition(": ")[0] for name in shapes},
+        {name: _reason(whole.applier(0).by_name[name], SHAPES[shape]) for name, shape in shapes.items()},
         dict(zip(free, whole.weights.tolist(), strict=True)) if candidates[best].weighted else {},
     )
+
+
+def _reason(simple: ColumnPlan, chain: Chain) -> str:
+    evidence = simple.reason.rpartition(": ")[0].replace(NO_CURVE, "")
+    return f"{evidence}; this shape suits the target: {', then '.join(method.effect for method in chain)}"
 
 
 def _has_a_scale(values: Floats) -> bool:
@@ -137,8 +149,7 @@ def _cross_validate(
         lesson = Lesson(seen, settings, free, target.task, known)
         inputs = [(lesson.scaled(candidate, seen), lesson.scaled(candidate, unseen)) for candidate in candidates]
         try:
-            with warnings.catch_warnings(action="ignore"):
-                scores.append([scorer(clone(model).fit(taught, known), asked, wanted) for taught, asked in inputs])
+            scores.append([scorer(clone(model).fit(taught, known), asked, wanted) for taught, asked in inputs])
         except (ValueError, TypeError) as error:
             raise EvenscaleError(
                 f"{type(model).__name__} failed on a matrix of the scaled columns, so 'tuned' cannot score it. "

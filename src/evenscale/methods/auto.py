@@ -21,6 +21,7 @@ _TAPERS: dict[Family | None, Taper] = {
     "linear": Taper(skew=2.0, straight=4.0),
 }
 _MANY_ZEROS = 0.25
+NO_CURVE = " needs no curve"
 
 
 class Choice(NamedTuple):
@@ -54,9 +55,9 @@ class Auto(Method, frozen=True, tag="auto"):
                 total / column.weight for total in measure_tails(column.values, weights, *lines[position])
             )
             most_skew, most_kurtosis = taper.limits(rows[position])
-            evidence = f"skew {round(skew, 1) + 0.0}" + (f", {zeros:.0%} zeros" if zeros >= _MANY_ZEROS else "")
+            evidence = f"skew {round(skew, 1) + 0.0}" + (f" with {zeros:.0%} zeros" if zeros >= _MANY_ZEROS else "")
             if not (abs(skew) > most_skew or kurtosis > most_kurtosis):
-                return Choice(_STANDARD, f"{evidence} and no long tail{remark}")
+                return Choice(_STANDARD, f"{evidence}{NO_CURVE}{remark}")
             # Only two values make this an equality, and one wild outlier comes near it.
             if kurtosis < (skew * skew + 1) * (1 + 1e-6) and len(column.distinct[0]) == 2:
                 return Choice(_STANDARD, "only two values, which no curve would change")
