@@ -35,7 +35,7 @@ def main() -> None:
     es.plot.before_after(scaler, houses[:160]).savefig(images / "before-after.png", dpi=90)
     with TemporaryDirectory() as folder:
         page = es.report(scaler, houses[:160], Path(folder, "report.html"), houses[160:])
-        browse(page, "--window-size=1100,960", f"--screenshot={(images / 'report.png').resolve()}")
+        browse(page, "--window-size=1100,1010", f"--screenshot={(images / 'report.png').resolve()}")
 
 
 if __name__ == "__main__":

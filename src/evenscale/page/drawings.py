@@ -69,7 +69,7 @@ def diagram(found: Redundancy, component: Sequence[int]) -> Diagram:
     for first, second, correlation in zip(*links(found, shown), strict=True):
         top, bottom = vertices[first], vertices[second]
         depth = (bottom.y - top.y) / 2
-        reach = min(depth * 1.2, ARC_ROOM * ((second - first) / len(shown)) ** 0.8)
+        reach = min(depth + 10, ARC_ROOM * ((second - first) / len(shown)) ** 0.8)
         arcs.append(
             Arc(f"M0 {top.y:g}A{reach:.0f} {depth:g} 0 0 0 0 {bottom.y:g}", correlation, (top.name, bottom.name))
         )

@@ -54,7 +54,7 @@ def report_page(
     drifted = {name: "; ".join(drift[name].alarms.values()) for name in drift.drifted_columns} if drift else {}
     pairs = [(card, own) for card, own in zip(cards, tests, strict=False) if card.column.kind != "dropped"]
     pairs = [(card, own) for card, own in pairs if card.labels or (card.missing < 1 and card.before is not None)]
-    indices = {name: finding.psi or 0.0 for name, finding in (drift or {}).items()}
+    indices = {name: own.psi for name, own in (drift or {}).items() if own.psi is not None}
     pairs.sort(key=lambda pair: (pair[0].name not in drifted, -indices.get(pair[0].name, -1)))
 
     found = concerns(cards, drifted, tests)
