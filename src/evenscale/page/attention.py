@@ -63,7 +63,7 @@ def _likely_code(card: Card) -> str:
     if card.before is None or not is_plain(card.encoding) or not len(values := present(card.before)):
         return ""
     remark = code_remark(Distribution(values), float(values.min()), float(values.max()))
-    return remark.removeprefix("; ").partition(" lies apart")[0]
+    return remark.removeprefix(" (").partition(" lies apart")[0]
 
 
 def _gaps(card: Card) -> str:
