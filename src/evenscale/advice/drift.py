@@ -88,13 +88,19 @@ class Drift(ByName[ColumnDrift]):
         return tabulate([headings, *(finding.cells() for finding in self.values())], self.verdict)
 
 
+def require_profile(profile: Profile | None) -> Profile:
+    if profile is None:
+        raise EvenscaleError("This scaler was saved without the profile of its training rows. Fit and save it again.")
+    return profile
+
+
 def check_drift(profile: Profile, table: Table) -> Drift:
     return judge_drift(profile, Tally.of(profile, table))
 
 
-def judge_drift(profile: Profile, tally: Tally) -> Drift:
+def judge_drift(profile: Profile, tally: Tally | None) -> Drift:
     """The verdict on the rows of a tally, which may be merged from many."""
-    if not tally.rows:
+    if tally is None or not tally.rows:
         raise EvenscaleError("There are no new rows to check.")
     judge = _Judge(profile, tally.rows)
     return Drift(

@@ -21,7 +21,7 @@ class Excerpt(Table):
         # Without names, nothing passes for an identifier just because one fold repeats none of its values.
         super().__init__([*numeric, *categories], len(matrix), named=False)
 
-    def take(self, rows: Integers) -> "Excerpt":
+    def _take(self, rows: Integers) -> "Excerpt":
         categories = {name: _take_labels(labelled, rows) for name, labelled in self.categories.items()}
         return Excerpt(self.numeric, self.matrix[rows], categories)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenscale.advice.units import CONVERSIONS
-from evenscale.core.plan import Label
+from evenscale.core.plan import Label, Plan
 from evenscale.core.profile import CategoryProfile, NumberProfile, Profile
 from evenscale.kernels.jit import Floats, Integers
 from evenscale.scaling.matching import match_columns, require_columns
@@ -111,6 +111,13 @@ class Tally:
                 for name, column in profile.columns.items()
             },
         )
+
+    @classmethod
+    def for_plan(cls, plan: Plan, profile: Profile, table: Table) -> "Tally":
+        """For a table that may have to be matched by position to all the plan's columns."""
+        if not (table.named and plan.named):
+            match_columns(table, {column.name: column.needed for column in plan.columns}, named=plan.named)
+        return cls.of(profile, table)
 
     def merge(self, other: "Tally") -> "Tally":
         """The tally of both sets of rows, which were counted against one profile."""

@@ -5,13 +5,23 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+Target = Annotated[str | None, Option(metavar="COL", help="The column to predict. It is left alone.")]
+Texts = Annotated[list[str] | None, Option("--text", metavar="COL", help="Read a column as text. Repeatable.")]
+Threshold = Annotated[
+    float | None,
+    Option(min=0, max=1, metavar="R", help="A correlation above this is redundant.", show_default="0.67"),
+]
+
 
 @dataclass(frozen=True)
 class Learning:
-    target: Annotated[str | None, Option(metavar="COL", help="The column to predict. It is left alone.")] = None
+    target: Target = None
     method: Annotated[
         str, Option(metavar="M", help="For numeric columns: robust, log,standard or 'minmax(clip=True)'.")
     ] = "auto"
+    model: Annotated[
+        str | None, Option(metavar="KIND", help="Guides auto and tuned: knn, svm, linear, neural, pca, kmeans or tree.")
+    ] = None
     column: Annotated[
         list[str] | None, Option(metavar="COL=M", help="A method for one column; A+B=M shares a scale. Repeatable.")
     ] = None
@@ -21,7 +31,15 @@ class Learning:
         None
     )
     categorical: Annotated[Literal["onehot", "keep"], Option(help="What to do with categories.")] = "onehot"
-    text: Annotated[list[str] | None, Option(metavar="COL", help="Read a column as text. Repeatable.")] = None
+    text: Texts = None
+
+
+@dataclass(frozen=True)
+class Dropping:
+    drop_redundant: Annotated[
+        bool, Option("--drop-redundant", help="Drop numeric columns that a correlated one can stand in for.")
+    ] = False
+    threshold: Threshold = None
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
 from evenscale import __version__
-from evenscale.cli.choices import Learning, Reading
+from evenscale.cli.choices import Dropping, Learning, Reading, Target, Texts, Threshold
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -19,12 +19,13 @@ SavedScaler = Annotated[Path, Argument(metavar="SCALER", help="A scaler.json.")]
 OutputTable = Annotated[
     Path, Option("--output", "-o", help="The extension sets the format. - is CSV on standard output.")
 ]
+Json = Annotated[bool, Option("--json", help="Print JSON, with every number.")]
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Register a command. A parameter of type `Learning` or `Reading` stands for all of that class's options."""
+    """Register a command. A parameter whose type is one of `choices` stands for all of that class's options."""
     own = signature(function).parameters
-    groups = {name: own[name].annotation for name in own if own[name].annotation in (Learning, Reading)}
+    groups = {name: own[name].annotation for name in own if own[name].annotation in (Learning, Dropping, Reading)}
 
     @wraps(function)
     def gathered(**options: Any) -> None:
@@ -39,7 +40,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     ]
     gathered.__signature__ = Signature([item.replace(kind=Parameter.KEYWORD_ONLY) for item in flat])  # type: ignore[attr-defined]
     gathered.__annotations__ = {item.name: item.annotation for item in flat}
-    return app.command()(gathered)
+    return app.command(function.__name__.rstrip("_"))(gathered)
 
 
 def _show_version(wanted: bool) -> None:
@@ -60,7 +61,9 @@ def _evenscale(
 @command
 def scale(
     files: Files,
-    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Gets train, test and scaler.json.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DIR", help="Gets the tables, scaler.json and report.html.")
+    ],
     *,
     test_size: Annotated[
         float | None,
@@ -69,16 +72,18 @@ def scale(
     test: Annotated[str | None, Option(metavar="FILE", help="Ready test rows, instead of a split.")] = None,
     order_by: Annotated[str | None, Option(metavar="COL", help="Hold out the latest rows by this column.")] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="Fixes the random split.")] = 0,
-    # Part of the fixed interface, so scripts may pass it. No report is written with or without it.
-    no_report: Annotated[bool, Option("--no-report", hidden=True)] = False,
+    no_report: Annotated[bool, Option("--no-report", help="Write no report.html.")] = False,
     learning: Learning,
+    dropping: Dropping,
     reading: Reading,
 ) -> None:
     """Split a table, learn from the training rows, and scale both parts."""
     from evenscale.cli import jobs
     from evenscale.cli.split import Split
 
-    jobs.scale(files, output, Split.of(test_size, test, order_by, seed), learning, reading)
+    jobs.scale(
+        files, output, Split.of(test_size, test, order_by, seed), learning, dropping, reading, report=not no_report
+    )
 
 
 @command
@@ -86,12 +91,13 @@ def fit(
     files: Files,
     output: Annotated[Path, Option("--output", "-o", metavar="SCALER", help="Where to save the scaler.")],
     learning: Learning,
+    dropping: Dropping,
     reading: Reading,
 ) -> None:
     """Learn a scaler from all the rows given."""
     from evenscale.cli import jobs
 
-    jobs.fit(files, output, learning, reading)
+    jobs.fit(files, output, learning, dropping, reading)
 
 
 @command
@@ -111,10 +117,81 @@ def inverse(scaler: SavedScaler, files: Files, output: OutputTable = Path("-"), 
 
 
 @command
-def explain(
-    scaler: SavedScaler, json: Annotated[bool, Option("--json", help="Print JSON, with every number.")] = False
-) -> None:
+def explain(scaler: SavedScaler, json: Json = False) -> None:
     """Say what a saved scaler does to each column, and why."""
     from evenscale.cli.display import explain
 
     explain(scaler, as_json=json)
+
+
+@command
+def compare(
+    files: Files,
+    *,
+    target: Target = None,
+    model: Annotated[
+        str | None,
+        Option(metavar="KIND", help="knn, centroid, svm, linear, neural or tree; with no target, kmeans or pca."),
+    ] = None,
+    method: Annotated[
+        list[str] | None, Option(metavar="M", help="A method to try, in place of the usual ones. Repeatable.")
+    ] = None,
+    scoring: Annotated[str | None, Option(metavar="NAME", help="A scikit-learn scorer, such as roc_auc.")] = None,
+    folds: Annotated[int, Option(min=2, metavar="N", help="For cross-validation.")] = 5,
+    keep: Annotated[list[str] | None, Option(metavar="COL", help="Hide a column from the model. Repeatable.")] = None,
+    text: Texts = None,
+    json: Json = False,
+    reading: Reading,
+) -> None:
+    """Score a model with no scaling and with each method."""
+    from evenscale.cli import advising
+
+    learning = Learning(target, keep=keep, text=text)
+    advising.compare(files, learning, model, method or (), scoring, folds, reading, as_json=json)
+
+
+@command
+def map_(
+    files: Files,
+    *,
+    target: Target = None,
+    threshold: Threshold = None,
+    keep: Annotated[Literal["independent", "cover", "fewest"], Option(help="Which features stay.")] = "independent",
+    method: Annotated[Literal["pearson", "spearman"], Option(help="The kind of correlation.")] = "pearson",
+    ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")] = None,
+    text: Texts = None,
+    json: Json = False,
+    reading: Reading,
+) -> None:
+    """Find redundant features, and say which to drop."""
+    from evenscale.cli import advising
+
+    learning = Learning(target, keep=ignore, text=text)
+    advising.map_features(files, learning, threshold, keep, method, reading, as_json=json)
+
+
+@command
+def check(scaler: SavedScaler, files: Files, json: Json = False, *, reading: Reading) -> None:
+    """Compare new rows with the training rows. The exit status is 1 if they have drifted."""
+    from evenscale.cli import advising
+
+    if advising.check(scaler, files, reading, as_json=json):
+        raise typer.Exit(1)
+
+
+@command
+def export(
+    scaler: SavedScaler,
+    to: Annotated[Literal["sql", "onnx"], Option(help="What to write.")],
+    output: Annotated[Path | None, Option("--output", "-o", help="SQL goes to standard output by default.")] = None,
+    table: Annotated[str, Option(metavar="NAME", help="The table that the query reads.")] = "data",
+    dialect: Annotated[Literal["duckdb", "postgres", "sqlite", "spark"], Option(help="The query's engine.")] = "duckdb",
+    inverse: Annotated[bool, Option("--inverse", help="Bring scaled columns back to their own units.")] = False,
+    column: Annotated[
+        list[str] | None, Option(metavar="COL", help="An input column, if not all are there. Repeatable.")
+    ] = None,
+) -> None:
+    """Write a saved scaler as a SQL query or an ONNX model."""
+    from evenscale.cli import exporting
+
+    exporting.export(scaler, to, output, table, dialect, column, inverse=inverse)

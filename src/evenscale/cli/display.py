@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from evenscale.core.plan import Plan
 from evenscale.scaling import saved
@@ -20,6 +20,12 @@ def explain(path: Path, *, as_json: bool) -> None:
         else:
             show_plan(plan, sys.stdout)
         sys.stdout.flush()
+
+
+def show(result: Any, *, as_json: bool) -> None:
+    """A result that prints as a table, and has `to_dict`."""
+    with until_reader_leaves():
+        print(json.dumps(result.to_dict(), indent=1) if as_json else result, flush=True)
 
 
 def show_plan(plan: Plan, stream: TextIO) -> None:

@@ -7,15 +7,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs
-
-from evenscale.cli.choices import Learning, Reading
+from evenscale.cli.choices import Dropping, Learning, Reading
 from evenscale.cli.destinations import refuse_overwriting, write_bytes, writing
 from evenscale.cli.display import show_plan
-from evenscale.cli.learning import learn, open_for_learning
+from evenscale.cli.learning import Learned, learn, load_plan, open_for_learning
 from evenscale.cli.outputs import Job, write_results
-from evenscale.cli.parsing import find_name, missing_codes
+from evenscale.cli.parsing import find_name
 from evenscale.cli.results import expectations_of
+from evenscale.cli.rows import without_row
 from evenscale.cli.split import Split
 from evenscale.cli.workspace import workspace
 from evenscale.core.plan import Plan
@@ -23,10 +22,19 @@ from evenscale.errors import SettingsError, listing, printable
 from evenscale.files.atomic import replacing
 from evenscale.files.sources import expand, extension_of
 from evenscale.files.write import can_write, require_writable, writing_table
-from evenscale.scaling import saved
+from evenscale.tables.base import Table
 
 
-def scale(files: Sequence[str], folder: Path, split: Split, learning: Learning, reading: Reading) -> None:
+def scale(
+    files: Sequence[str],
+    folder: Path,
+    split: Split,
+    learning: Learning,
+    dropping: Dropping,
+    reading: Reading,
+    *,
+    report: bool,
+) -> None:
     paths, test_paths = expand(files), expand([split.test_file] if split.test_file else [])
     if folder.exists() and not folder.is_dir():
         raise SettingsError(f"{folder} is a file, but the outputs need a folder.")
@@ -35,35 +43,43 @@ def scale(files: Sequence[str], folder: Path, split: Split, learning: Learning, 
         extension = extension_of(paths[0]) if can_write(paths[0]) and paths[0].suffix else f".{rows.first.format}"
         train_path, test_path = folder / f"train{extension}", folder / f"test{extension}"
         tables = [train_path, test_path] if split.share or test_paths else [train_path]
-        outputs = [*tables, folder / "scaler.json"]
+        report_path = folder / "report.html"
+        outputs = [*tables, folder / "scaler.json", *[report_path] * report]
         refuse_overwriting([*paths, *test_paths], outputs)
 
         target, order_by = (name and find_name(name, rows.names) for name in (learning.target, split.order_by))
         how = f"from {split.test_file}"
         if split.share:
             rows, how = rows.split(replace(split, order_by=order_by), target, space.scratch)
-        learned = learn(rows, settings)
+        learned = learn(rows, settings, target, dropping)
         plan = learned.plan
         later = space.open(test_paths, expectations_of(plan, inverse=False), plan.missing) if test_paths else None
 
         with replacing(outputs) as drafts:
             with ExitStack() as stack:
                 writers = [stack.enter_context(writing_table(draft, space.scratch)) for draft in drafts[: len(tables)]]
-                names = write_results(Job(plan), rows, writers[:1] if later else writers)
+                names, samples = write_results(Job(plan, sampled=report), rows, writers[:1] if later else writers)
                 if later:  # A model reads columns by position, so both parts get one order.
-                    write_results(Job(plan, order=names), later, writers[1:])
-            drafts[-1].write_bytes(learned.encoded())
-    if test_path not in tables and test_path.exists():
-        warnings.warn(f"{test_path} is from an earlier run, and does not go with the new scaler.", stacklevel=1)
+                    samples += write_results(Job(plan, order=names, sampled=report), later, writers[1:]).samples
+            drafts[len(tables)].write_bytes(learned.encoded())
+            if report:
+                shown = [
+                    sample.table(source.first) for sample, source in zip(samples, (rows, later or rows), strict=False)
+                ]
+                drafts[-1].write_text(_page(learned, shown, writers[-1].rows, paths[0].name), "utf-8")
+    for stale in (test_path, report_path):
+        if stale not in outputs and stale.exists():
+            warnings.warn(f"{stale} is from an earlier run, and does not go with the new scaler.", stacklevel=1)
     held_out = f" and held out {writers[1].rows} ({how})" if test_path in tables else ""
     _tell(plan, f"Learned from {plan.rows} rows{held_out}. Wrote {', '.join(map(str, outputs))}.")
 
 
-def fit(files: Sequence[str], output: Path, learning: Learning, reading: Reading) -> None:
+def fit(files: Sequence[str], output: Path, learning: Learning, dropping: Dropping, reading: Reading) -> None:
     paths = expand(files)
     refuse_overwriting(paths, [output])
     with workspace(reading, output) as space:
-        learned = learn(*open_for_learning(space, paths, learning))
+        rows, settings = open_for_learning(space, paths, learning)
+        learned = learn(rows, settings, learning.target and find_name(learning.target, rows.names), dropping)
     write_bytes(output, learned.encoded())
     _tell(learned.plan, f"Learned from {learned.plan.rows} rows. Wrote {output}.")
 
@@ -72,8 +88,7 @@ def apply(scaler: Path, files: Sequence[str], output: Path, reading: Reading, *,
     paths = expand(files)
     require_writable(output)
     refuse_overwriting([scaler, *paths], [output])
-    plan = saved.read(scaler).plan
-    plan = structs.replace(plan, missing=(*plan.missing, *missing_codes(reading)))
+    plan, _ = load_plan(scaler, reading)
     expectations = expectations_of(plan, inverse=inverse)
     with workspace(reading, output) as space:
         rows = space.open(paths, expectations, plan.missing)
@@ -81,6 +96,22 @@ def apply(scaler: Path, files: Sequence[str], output: Path, reading: Reading, *,
             write_results(Job(plan, inverse), rows, [writer])
     if inverse and plan.named and (unknown := [name for name in rows.names if name not in expectations.columns]):
         warnings.warn(f"The scaler does not know {listing(unknown)}, which is passed through as it is.", stacklevel=1)
+
+
+def _page(learned: Learned, tables: Sequence[Table], test_rows: int, title: str) -> str:
+    from evenscale.page import report_page
+
+    _, plan, profile, redundancy = learned
+    with without_row():
+        return report_page(
+            plan,
+            *tables,
+            train_rows=plan.rows,
+            test_rows=test_rows,
+            redundancy=redundancy,
+            profile=profile,
+            title=title,
+        )
 
 
 def _tell(plan: Plan, summary: str) -> None:

@@ -9,6 +9,7 @@ import polars as pl
 
 from evenscale.cli.results import result_of
 from evenscale.cli.rows import Portion, Rows
+from evenscale.cli.sampling import RowSample
 from evenscale.core.plan import Plan
 from evenscale.errors import UnseenCategoryWarning
 from evenscale.files.names import pick
@@ -24,28 +25,38 @@ class Job(NamedTuple):
     plan: Plan
     inverse: bool = False
     order: Sequence[str] = ()
+    sampled: bool = False
+
+
+class Written(NamedTuple):
+    """The names of the columns and, if the job asked, a sample of each writer's rows as they were read."""
+
+    names: list[str]
+    samples: list[RowSample]
 
 
 class _Done(NamedTuple):
     parts: list[pl.DataFrame | Piece]
-    names: list[str]
+    written: Written
     unseen: list[UnseenCategoryWarning]
 
 
-def write_results(job: Job, rows: Rows, writers: Sequence[TableWriter]) -> list[str]:
-    """Rows that are held out go to the second writer. Returns the names of the columns."""
+def write_results(job: Job, rows: Rows, writers: Sequence[TableWriter]) -> Written:
+    """Rows that are held out go to the second writer."""
     work = partial(_work, job, [writer.encoder for writer in writers], rows.pool.remote)
     unseen: dict[str, UnseenCategoryWarning] = {}
+    samples: list[RowSample] = []
     for done in rows.pool.map(work, list(enumerate(rows.portions)), "Writing"):
         for writer in writers:
             writer.add(done.parts.pop(0))
+        samples = list(map(RowSample.merge, samples, done.written.samples)) or done.written.samples
         for new in done.unseen:
             old = unseen.get(new.column) or UnseenCategoryWarning(new.column, (), 0)
             labels = list(dict.fromkeys([*old.labels, *new.labels]))[:_MOST_UNSEEN]
             unseen[new.column] = UnseenCategoryWarning(new.column, labels, old.rows + new.rows)
     for warning in unseen.values():
         warnings.warn(warning, stacklevel=1)
-    return done.names
+    return Written(done.written.names, samples)
 
 
 def _work(job: Job, encoders: Sequence[Encoder], remote: bool, numbered: tuple[int, Portion]) -> _Done:
@@ -53,9 +64,11 @@ def _work(job: Job, encoders: Sequence[Encoder], remote: bool, numbered: tuple[i
     result = result_of(job.plan, sheet, unseen.append, inverse=job.inverse, textual=encoders[0].textual)
     if job.order:
         result = pick(result, dict.fromkeys([*(name for name in job.order if name in result), *result.columns]))
-    frames = [result] if held is None else [result.filter(~held), result.filter(held)]
+    masks = [None] if held is None else [~held, held]
+    frames = [result if mask is None else result.filter(mask) for mask in masks]
+    samples = [RowSample.of(sheet.values, mask, numbered[0]) for mask in masks if job.sampled]
     parts = [
         encoder.piece(frame, first=not numbered[0]) if remote else frame
         for encoder, frame in zip(encoders, frames, strict=True)
     ]
-    return _Done(parts, result.columns, unseen)
+    return _Done(parts, Written(result.columns, samples), unseen)

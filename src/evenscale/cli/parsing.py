@@ -87,6 +87,7 @@ def settings_for(learning: Learning, reading: Reading, names: Sequence[str]) -> 
         found(learning.by),
         None if learning.impute is None else _number_or_text(learning.impute),
         missing_codes(reading),
+        model=learning.model,
         categorical=learning.categorical,
     )
 

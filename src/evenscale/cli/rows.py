@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from evenscale.cli.pool import Pool
+from evenscale.cli.sampling import RowSample
 from evenscale.cli.split import Census, Chooser, Split
 from evenscale.errors import CellError, EvenscaleError
 from evenscale.files.read import Batch, FileBatch
@@ -61,10 +62,26 @@ class Rows:
         choosers, how = split.choosers(counted.census, target)
         return replace(self, portions=list(map(Portion, counted.batches, choosers))), how
 
-    def whole(self, purpose: str) -> Portion:
-        if len(self.portions) > 1:
-            raise EvenscaleError(f"{purpose} needs all the rows at once, and this table is read in batches.")
-        return self.portions[0]
+    @contextmanager
+    def sampled(self) -> Iterator[Table]:
+        """The training rows or, if they come in batches, a sample of them."""
+        if len(self.portions) == 1:
+            with self.portions[0].training() as table:
+                yield table
+            return
+        sample = self.pool.reduce(_sample, list(enumerate(self.portions)), "Sampling")
+        assert sample is not None
+        with without_row():
+            yield sample.table(self.first)
+
+
+@contextmanager
+def without_row() -> Iterator[None]:
+    """Around work whose row numbers are not those of the files, and would mislead."""
+    try:
+        yield
+    except CellError as error:
+        raise EvenscaleError(f"Column {error.column!r}: {error.problem}") from None
 
 
 class _Counted(NamedTuple):
@@ -78,6 +95,11 @@ class _Counted(NamedTuple):
 def _summarise(summarise: Callable[[Table], Merged], portion: Portion) -> Merged | None:
     with portion.training() as table:
         return summarise(table) if table.rows else None
+
+
+def _sample(numbered: tuple[int, Portion]) -> RowSample:
+    sheet, held = numbered[1].load()
+    return RowSample.of(sheet.values, None if held is None else ~held, numbered[0])
 
 
 def _count(split: Split, target: str | None, scratch: Path, portion: Portion) -> _Counted:

@@ -101,6 +101,15 @@ class Columns:
                 return [gathered[position - first] for position in positions]
         return [frozen(np.ascontiguousarray(self[position], np.float64)) for position in positions]
 
+    def matrix(self, positions: Sequence[int]) -> Floats:
+        """Some columns, as the rows of a fresh float64 matrix."""
+        if len(self.blocks) > 1:
+            return np.array([self[position] for position in positions], np.float64)
+        run = isinstance(positions, range)
+        return np.array(
+            self.blocks[0].T[slice(positions[0], positions[-1] + 1) if run else positions], np.float64, order="C"
+        )
+
     def refuse_infinity(self) -> None:
         """Name the first infinite value, if there is one. Slow: for use once a kernel has seen one."""
         for position, name in enumerate(self.names):

@@ -1,5 +1,6 @@
 """The values of one column, and their exact order statistics."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -86,23 +87,8 @@ class Distribution:
 
     def quantiles(self, levels: Floats, rule: Rule = "linear", *, out_of: int = 1) -> Quantiles:
         """The quantiles at `levels / out_of`. Dividing last keeps a level such as 3/9 of 18 rows exact."""
-        total = self.weight
-        mass, slack = levels * total / out_of, 0.0
-        if self.weights is not None and (self.weights % 1).any():
-            # Fractions are not rows, so only the rules that read the cumulative weight alone apply.
-            rule, slack = rule if rule == "inverted_cdf" else "averaged_inverted_cdf", total * 1e-12
-        if rule in _PLOTTING_POSITIONS:
-            alpha, beta = _PLOTTING_POSITIONS[rule]
-            rank = mass + levels * (1 - alpha - beta) / out_of + (alpha - 1)
-            below = np.floor(rank)
-            above, share = below + 1, rank - below
-        else:
-            below = np.rint(mass) - 1 if rule == "closest_observation" else np.nextafter(mass - slack, -np.inf)
-            above = mass + slack if rule == "averaged_inverted_cdf" else below
-            share = np.full(len(mass), 0.5)
-        low, high = self._past(np.concatenate([below, above])).reshape(2, -1)
-        values = np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
-        return Quantiles(values, np.where(values > low, high, low))
+        fractional = self.weights is not None and bool((self.weights % 1).any())
+        return _quantiles(self._past, self.weight, levels, rule, out_of, fractional)
 
     def _past(self, masses: Floats) -> Floats:
         """For each mass, the first value at which the cumulative weight exceeds it."""
@@ -118,3 +104,38 @@ class Distribution:
         kept = kept[: shortlist(self.values, frozen(self.sample()), ranks, cells, kept)]
         kept.sort()
         return kept[ranks][places]
+
+
+def quantiles_of_sorted(columns: Floats, counts: Floats, levels: Floats, rule: Rule, out_of: int) -> Quantiles:
+    """Of many columns at once. Each is a row of `columns`, whose first `counts` values are present and sorted."""
+    alike = counts.min() == counts.max()
+    totals = counts[0] if alike else counts[:, None]
+
+    def past(masses: Floats) -> Floats:
+        ranks = np.minimum(np.maximum(masses, 0), totals - 1).astype(np.int64)
+        return columns.take(ranks, 1) if alike else np.take_along_axis(columns, ranks, 1)
+
+    return _quantiles(past, totals, levels, rule, out_of, fractional=False)
+
+
+def _quantiles(
+    past: Callable[[Floats], Floats], total: Floats | float, levels: Floats, rule: Rule, out_of: int, fractional: bool
+) -> Quantiles:
+    mass, slack = levels * total / out_of, total * 1e-12 * fractional
+    if fractional and rule != "inverted_cdf":
+        rule = (
+            "averaged_inverted_cdf"  # Fractions are not rows, so only the rules that read the cumulative weight apply.
+        )
+    if rule in _PLOTTING_POSITIONS:
+        alpha, beta = _PLOTTING_POSITIONS[rule]
+        rank = mass + levels * (1 - alpha - beta) / out_of + (alpha - 1)
+        below = np.floor(rank)
+        above, share = below + 1, rank - below
+    else:
+        below = np.rint(mass) - 1 if rule == "closest_observation" else np.nextafter(mass - slack, -np.inf)
+        above, share = mass + slack if rule == "averaged_inverted_cdf" else below, None
+    both = past(np.concatenate([below, above], -1))
+    low, high = both[..., : len(levels)], both[..., len(levels) :]
+    gap = high - low
+    values = high - gap * 0.5 if share is None else np.where(share < 0.5, low + gap * share, high - gap * (1 - share))
+    return Quantiles(values, np.where(values > low, high, low))

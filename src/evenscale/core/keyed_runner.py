@@ -14,7 +14,7 @@ from evenscale.core.runner import Runner
 from evenscale.core.steps import Steps
 from evenscale.errors import CellError
 from evenscale.kernels.jit import Floats, frozen
-from evenscale.kernels.lines import FILL, WIDTH, line_by_key
+from evenscale.kernels.lines import line_by_key
 from evenscale.kernels.threads import spread
 
 
@@ -66,14 +66,10 @@ class KeyedRunner:
 
 
 def _run_lines(lines: Floats, columns: Columns, keys: Keys, out: Columns) -> bool:
-    plain = bool(
-        np.isnan(lines[:, FILL]).all() and (np.array([[1], [0], [-np.inf], [np.inf]]) == lines[:, WIDTH:].T).all()
-    )
-
     def work(task: tuple[int, slice]) -> bool:
         position, rows = task
         values = frozen(np.ascontiguousarray(columns[position][rows]))
-        return line_by_key(values, frozen(keys.codes[rows]), lines[position], plain, out[position][rows])
+        return line_by_key(values, frozen(keys.codes[rows]), lines[position], out[position][rows])
 
     bands = [slice(start, start + TILE_VALUES) for start in range(0, columns.rows, TILE_VALUES)]
     return all(spread(work, list(product(range(len(lines)), bands)), columns.size))

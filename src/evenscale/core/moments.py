@@ -9,10 +9,23 @@ import numpy as np
 from evenscale.core.columns import Columns, Tile
 from evenscale.core.keys import Keys
 from evenscale.kernels.jit import Array, Floats, frozen
-from evenscale.kernels.sums import ANCHOR, COUNT, HIGHEST, LOWEST, SQUARES, SUM, UNIT, WEIGHT, sum_by_key, sum_tile
+from evenscale.kernels.sums import (
+    ANCHOR,
+    COUNT,
+    HIGHEST,
+    LOWEST,
+    SUM,
+    UNIT,
+    WEIGHT,
+    add_totals,
+    finish,
+    sum_by_key,
+    sum_tile,
+)
 from evenscale.kernels.threads import spread
 
 EPSILON = float(np.finfo(np.float64).eps)
+_ROUNDING = {4: float(np.finfo(np.float32).eps), 8: EPSILON}
 NO_WEIGHTS = frozen(np.empty(0))
 
 
@@ -79,24 +92,24 @@ class Moments:
     @classmethod
     def of(cls, columns: Columns, weights: Floats | None = None) -> Self:
         """Summarise in one fast pass, and go back to the rare column that it cannot settle."""
-        totals = _sum_tiles(columns)
-        if totals[LOWEST].min() == -np.inf or totals[HIGHEST].max() == np.inf:
+        fields, unsettled = _finished(_sum_tiles(columns))
+        if unsettled and (fields[5].min() == -np.inf or fields[6].max() == np.inf):
             columns.refuse_infinity()
-        redo = np.flatnonzero(_unsettled(totals)) if weights is None else np.arange(len(columns.names))
-        if len(redo):
+        if redo := (unsettled if weights is None else range(len(columns.names))):
             one_key = Keys(np.zeros(columns.rows, np.int64), 1)
 
             def carefully(position: int) -> None:
-                totals[:, position] = _sum_keys(columns.contiguous([position])[0], one_key, weights)[:, 0]
+                fields[:, position] = _sum_keys(columns.contiguous([position])[0], one_key, weights)[:, 0]
 
-            spread(carefully, redo.tolist(), columns.rows * len(redo))
-        rounding = [np.finfo(block.dtype).eps for block in columns.blocks]
-        return cls._from_totals(totals, np.repeat(rounding, len(columns.names) // len(rounding)))
+            spread(carefully, redo, columns.rows * len(redo))
+        rounding = np.empty(len(columns.names))
+        rounding[:] = [_ROUNDING[block.itemsize] for block in columns.blocks]
+        return cls(*fields, rounding)  # type: ignore[call-arg]
 
     @classmethod
     def by_key(cls, values: Floats, keys: Keys, weights: Floats | None = None) -> Self:
         """One entry for each key."""
-        return cls._from_totals(_sum_keys(values, keys, weights), np.full(keys.count, EPSILON))
+        return cls(*_sum_keys(values, keys, weights), np.full(keys.count, EPSILON))  # type: ignore[call-arg]
 
     @classmethod
     def side_by_side(cls, parts: Sequence["Moments"]) -> Self:
@@ -107,16 +120,6 @@ class Moments:
         zero, extreme = np.zeros_like(weight), np.where(count > 0, 0.0, np.inf)
         return cls(count, np.where(count > 0, weight, 0.0), zero, zero, zero, extreme, 0.0 - extreme, zero)
 
-    @classmethod
-    def _from_totals(cls, totals: Floats, rounding: Floats) -> Self:
-        count, weight, anchor, unit, total, squares, lowest, highest = totals
-        varies = highest > lowest
-        with np.errstate(all="ignore"):
-            offset = np.where(varies, total / weight, 0.0)
-            deviation = np.sqrt(np.where(varies, np.maximum(squares / weight - offset * offset, 0.0), 0.0))
-            anchor = np.where(varies, anchor, np.where(count > 0, lowest, 0.0))
-            return cls(count, weight, anchor, offset * unit, deviation * unit, lowest, highest, rounding)
-
 
 def _sum_tiles(columns: Columns) -> Floats:
     def summarise(tile: Tile) -> Floats:
@@ -126,28 +129,23 @@ def _sum_tiles(columns: Columns) -> Floats:
         return part
 
     tiles = list(columns.tiles())
+    parts = spread(summarise, tiles, columns.size)
+    if len(parts) == 1:
+        return parts[0]
     totals = np.zeros((8, len(columns.names)))
     totals[LOWEST], totals[HIGHEST] = np.inf, -np.inf
-    with np.errstate(all="ignore"):
-        for tile, part in zip(tiles, spread(summarise, tiles, columns.size), strict=True):
-            total = totals[:, columns.positions(tile)]
-            if tile.start == 0:
-                total[:] = part
-            else:
-                total[: WEIGHT + 1] += part[: WEIGHT + 1]
-                total[SUM : SQUARES + 1] += part[SUM : SQUARES + 1]
-                np.minimum(total[LOWEST], part[LOWEST], out=total[LOWEST])
-                np.maximum(total[HIGHEST], part[HIGHEST], out=total[HIGHEST])
+    for tile, part in zip(tiles, parts, strict=True):
+        if tile.start == 0:
+            totals[:, columns.positions(tile)] = part
+        else:
+            add_totals(totals, columns.positions(tile).start, part)
     return totals
 
 
-def _unsettled(totals: Floats) -> Array:
-    """Where the squares overflowed, vanished, or lost three digits to an anchor far from the mean."""
-    with np.errstate(all="ignore"):
-        squares = totals[SQUARES]
-        sound = (squares > 1e-280) & (squares < 1e280) & (totals[SUM] ** 2 < 0.999 * squares * totals[WEIGHT])
-    unsettled: Array = (totals[HIGHEST] > totals[LOWEST]) & ~sound
-    return unsettled
+def _finished(totals: Floats) -> tuple[Floats, list[int]]:
+    """The fields of `Moments` but the last, and the columns that are unsettled."""
+    fields, unsettled = np.empty((7, totals.shape[1])), np.empty(totals.shape[1], bool)
+    return fields, [] if finish(totals, fields, unsettled) else np.flatnonzero(unsettled).tolist()
 
 
 def _sum_keys(values: Floats, keys: Keys, weights: Floats | None) -> Floats:
@@ -158,10 +156,11 @@ def _sum_keys(values: Floats, keys: Keys, weights: Floats | None) -> Floats:
         totals[ANCHOR], totals[UNIT], totals[LOWEST], totals[HIGHEST] = anchor, unit, np.inf, -np.inf
         totals[COUNT] = keys.sizes
         sum_by_key(frozen(values), frozen(keys.codes), NO_WEIGHTS if weights is None else frozen(weights), totals.T)
-        if not _unsettled(totals).any():
+        fields, unsettled = _finished(np.ascontiguousarray(totals))
+        if not unsettled:
             break
         with np.errstate(all="ignore"):
             mean = totals[ANCHOR] + totals[SUM] / totals[WEIGHT] * unit
             anchor = np.where(np.isfinite(mean), mean, totals[ANCHOR])
             unit = np.ldexp(0.5, np.frexp(totals[HIGHEST] - totals[LOWEST])[1].clip(-1000, 1000))
-    return totals
+    return fields

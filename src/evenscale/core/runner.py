@@ -36,6 +36,12 @@ class Runner:
     def _lines(self) -> Floats | None:
         return line_table(self.steps, self.inverse)
 
+    @cached_property
+    def at_zero(self) -> Floats:
+        """What each column's zero becomes, or NaN."""
+        lenient = Runner(self.steps, inverse=self.inverse, strict=False)
+        return lenient.run(Columns([np.zeros((1, len(self.steps)))], [""] * len(self.steps))).blocks[0].ravel()
+
     def run(self, columns: Columns, out: Columns | None = None) -> Columns:
         """`out` must have the blocks and layout of `columns`."""
         out = out or columns.empty_like()

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from evenscale.core.columns import Columns
-from evenscale.core.distribution import Distribution
+from evenscale.core.distribution import Distribution, Quantiles, Rule, quantiles_of_sorted
 from evenscale.core.keys import Keys
 from evenscale.core.moments import Moments
 from evenscale.core.runner import Runner
@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 
 # Distributions may be copies of the columns, so only this many values are opened at a time.
 _OPEN_VALUES = 1 << 25
+_SHORT, _SORTED_TOGETHER = 1 << 14, 1 << 17
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Summary:
     names: Sequence[str]
     moments: Moments
     distributions: Callable[[Sequence[int]], Sequence[Distribution]]
+    # For short columns without weights: a fresh matrix with a row for each, which is sorted in one call.
+    matrix: Callable[[Sequence[int]], Floats] | None = None
 
     @classmethod
     def of(cls, columns: Columns, weights: Floats | None = None) -> "Summary":
@@ -41,7 +44,12 @@ class Summary:
                 for position, column in zip(positions, columns.contiguous(positions), strict=True)
             ]
 
-        return cls(columns.names, moments, distributions)
+        return cls(
+            columns.names,
+            moments,
+            distributions,
+            columns.matrix if weights is None and columns.rows <= _SHORT else None,
+        )
 
     @classmethod
     def by_key(cls, names: Sequence[str], values: Floats, keys: Keys, weights: Floats | None = None) -> "Summary":
@@ -58,10 +66,12 @@ class Summary:
         return replace(self, moments=replace(self.moments, rounding=np.broadcast_to(rounding, len(self.names))))
 
     def select(self, chosen: Sequence[int]) -> "Summary":
+        matrix = self.matrix
         return Summary(
             [self.names[position] for position in chosen],
             self.moments[list(chosen)],
             lambda positions: self.distributions([chosen[position] for position in positions]),
+            matrix and (lambda positions: matrix([chosen[position] for position in positions])),
         )
 
     def merge(self, other: "Summary") -> "Summary":
@@ -111,5 +121,20 @@ class Summary:
 
     def quantiles(self, *levels: float) -> Floats:
         """One row for each level, one entry for each column."""
-        wanted = np.array(levels, np.float64)
-        return np.array(self.each(lambda _, column: column.quantiles(wanted).values)).reshape(-1, len(levels)).T
+        return self.quantile_table(np.array(levels, np.float64)).values.T
+
+    def quantile_table(self, levels: Floats, rule: Rule = "linear", *, out_of: int = 1) -> Quantiles:
+        """As `Distribution.quantiles`, with one row for each column."""
+        matrix, counts = self.matrix, self.moments.count
+        if matrix is None or not len(counts):
+            found = self.each(lambda _, column: column.quantiles(levels, rule, out_of=out_of))
+            return Quantiles(*np.array(found).reshape(-1, 2, len(levels)).transpose(1, 0, 2))
+
+        def together(positions: range) -> Quantiles:
+            (columns := matrix(positions)).sort()
+            return quantiles_of_sorted(columns, counts[positions.start : positions.stop], levels, rule, out_of)
+
+        size = max(_SORTED_TOGETHER // max(int(counts.max()), len(levels)), 1)
+        tasks = [range(first, min(first + size, len(counts))) for first in range(0, len(counts), size)]
+        parts = spread(together, tasks, int(counts.sum()) * 4)
+        return parts[0] if len(parts) == 1 else Quantiles(*map(np.concatenate, zip(*parts, strict=True)))

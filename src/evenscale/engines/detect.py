@@ -1,9 +1,12 @@
 """Recognising an engine's container by its module, so that no engine is imported here."""
 
+from collections.abc import Callable
 from typing import Any
 
-from evenscale.engines.source import Source
+from evenscale.engines.source import Source, summarise_in_turn
 from evenscale.errors import needing_extra
+from evenscale.scaling.passes import Merged
+from evenscale.tables.base import Table
 
 
 def as_source(data: Any) -> Source | None:
@@ -27,3 +30,9 @@ def as_source(data: Any) -> Source | None:
 
         return SparkSource(data)
     return None
+
+
+def summarise_any(summarise: Callable[[Table], Merged], data: Any) -> Merged | None:
+    """Of rows in memory or in an engine. None if there are no rows."""
+    source = as_source(data)
+    return summarise_in_turn(summarise, [data]) if source is None else source.reduce(summarise)

@@ -13,7 +13,7 @@ from evenscale.core.columns import Columns
 from evenscale.core.held import MOST_COPIED_VALUES, Held
 from evenscale.core.plan import Encoding
 from evenscale.core.runner import Runner
-from evenscale.core.sparse import SparseColumns
+from evenscale.core.sparse import SparseColumns, with_own_layout
 from evenscale.core.steps import Steps
 from evenscale.core.summary import Summary
 from evenscale.engines import Source, as_source
@@ -58,9 +58,9 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """Learn from all the rows. Missing values are ignored, and a whole weight counts as that many rows."""
         if (source := as_source(X)) is not None:
             return self._learn_from(self._seen_in(source, sample_weight, reset=True))
-        reads_values = self._method().reads_values
-        summary, encodings, samples, owned = self._summarise(X, sample_weight, reset=True, own=reads_values)
-        self._learn(summary, encodings, samples)
+        reads_values = (method := self._checked_method()).reads_values
+        summary, encodings, samples, owned = self._summarise(X, sample_weight, method, reset=True, own=reads_values)
+        self._learn(method, summary, encodings, samples)
         seen = partial(Seen.of, summary, encodings, samples, with_values=reads_values)
         self._seen = Held.ready(seen()) if not reads_values else Held(seen, needs_rows=True) if owned else Held.lost()
         return self
@@ -73,8 +73,10 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         elif has_no_rows(X):
             return self
         else:
-            summary, encodings, samples, _ = self._summarise(X, sample_weight, reset=first)
-            batch = Seen.of(summary, encodings, samples, with_values=self._method().reads_values)
+            summary, encodings, samples, _ = self._summarise(
+                X, sample_weight, method := self._checked_method(), reset=first
+            )
+            batch = Seen.of(summary, encodings, samples, with_values=method.reads_values)
         return self._learn_from(batch if first else self._seen.value.merge(batch))
 
     def merge(self, other: Self) -> Self:
@@ -119,14 +121,14 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _takes_sparse(self) -> bool:
         return True
 
-    def _steps(self, summary: Summary) -> Sequence[Steps]:
-        return self._method().learn(summary)
+    def _steps(self, method: Method, summary: Summary) -> Sequence[Steps]:
+        return method.learn(summary)
 
     def _summarise(
-        self, X: Any, sample_weight: Any, *, reset: bool, own: bool = False
+        self, X: Any, sample_weight: Any, method: Method, *, reset: bool, own: bool = False
     ) -> tuple[Summary, Sequence[Encoding], int, bool]:
         """Also the number of samples, and whether the summary reads a copy of them, as `own` asks of a small table."""
-        method, data = self._checked_method(), as_numeric(X)
+        data = as_numeric(X)
         check_columns(self, X, data, reset=reset)
         weights = as_weights(sample_weight, data)
         if not isinstance(data, Table):
@@ -161,7 +163,7 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise EvenscaleError(f"The columns are {listing(names)}, but were {listing(self.feature_names_in_)}.")
 
     def _learn_from(self, seen: Seen) -> Self:
-        self._learn(*seen)
+        self._learn(self._method(), *seen)
         self._seen = Held.ready(seen)
         return self
 
@@ -176,8 +178,8 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _sparse_summary(self, matrix: SparseColumns, weights: Floats | None) -> Summary:
         return matrix.summary(weights)
 
-    def _learn(self, summary: Summary, encodings: Sequence[Encoding], samples: int) -> None:
-        steps = self._steps(summary)
+    def _learn(self, method: Method, summary: Summary, encodings: Sequence[Encoding], samples: int) -> None:
+        steps = self._steps(method, summary)
         with np.errstate(all="ignore"):
             self._publish(summary, steps, origins_of(encodings, len(steps)))
         self._learned = Learned(steps, encodings, self._attributes(), self._strict_inverse)
@@ -258,15 +260,15 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self._check_zeros_stay(columns, runner)
         values = columns.run(runner)
         if copy:
-            return type(matrix)((values, matrix.indices.copy(), matrix.indptr.copy()), shape=matrix.shape)
+            matrix = with_own_layout(matrix)
         matrix.data = values
         return matrix
 
     def _check_zeros_stay(self, matrix: SparseColumns, runner: Runner) -> None:
-        has_gaps = matrix.keys.sizes < matrix.matrix.shape[0]
-        zeros = np.where(has_gaps, 0.0, np.nan)[None]
-        moved = runner.run(Columns([zeros], matrix.names)).blocks[0][0]
-        for position in np.flatnonzero(has_gaps & (moved != 0))[:1]:
+        moved = runner.at_zero
+        if not moved.any():
+            return
+        for position in np.flatnonzero((moved != 0) & (matrix.keys.sizes < matrix.matrix.shape[0]))[:1]:
             raise EvenscaleError(
                 f"Column {matrix.names[position]!r} would have its zeros become {moved[position]}, which makes "
                 "a sparse matrix dense. Use MaxAbsScaler, or pass a dense array."

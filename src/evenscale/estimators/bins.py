@@ -19,6 +19,7 @@ from evenscale.estimators.base import DropIn
 from evenscale.estimators.inputs import require_option
 from evenscale.estimators.subsample import subsampled
 from evenscale.kernels.jit import Array, Floats
+from evenscale.methods import Method
 from evenscale.methods.bins import Bins, Strategy
 from evenscale.scaling.matching import require_columns
 from evenscale.tables.wrap import as_frame
@@ -87,21 +88,24 @@ class KBinsDiscretizer(DropIn):
     def _takes_sparse(self) -> bool:
         return self.encode == "ordinal"
 
-    def _wanted(self, columns: int) -> Array:
+    def _wanted(self, columns: int) -> list[int]:
+        if type(self.n_bins) is int and self.n_bins >= 2:
+            return [self.n_bins] * columns
         wanted = np.asarray(self.n_bins)
         if not isinstance(self.n_bins, Integral) and wanted.shape != (columns,):
             raise SettingsError(f"n_bins must be a whole number, or {columns} of them: one for each column.")
         if wanted.dtype.kind not in "iuf" or (wanted < 2).any() or (wanted % 1).any():
             raise SettingsError(f"n_bins is {self.n_bins!r}. Use whole numbers, 2 or more.")
-        return np.broadcast_to(wanted.astype(int), columns)
+        return list(np.broadcast_to(wanted.astype(int), columns).tolist())
 
-    def _steps(self, summary: Summary) -> Sequence[Steps]:
+    def _steps(self, method: Method, summary: Summary) -> Sequence[Steps]:
         summary = subsampled(summary, self.subsample, self.random_state)
         wanted = self._wanted(len(summary.names))
         steps: dict[int, Steps] = {}
-        for count in np.unique(wanted).tolist():
-            positions = np.flatnonzero(wanted == count).tolist()
-            steps.update(zip(positions, self._method(count).learn(summary.select(positions)), strict=True))
+        for count in set(wanted):
+            positions = [position for position, own in enumerate(wanted) if own == count]
+            chosen = summary if len(positions) == len(wanted) else summary.select(positions)
+            steps.update(zip(positions, self._method(count).learn(chosen), strict=True))
         # A column that held no value has one bin, as a constant one has.
         return [steps[position] or (Bucket((0.0, 0.0)),) for position in range(len(wanted))]
 

@@ -24,15 +24,18 @@ def as_numeric(X: Any) -> Any:
         and not isinstance(X, np.matrix)
     ):
         return ArrayTable(X)
-    if is_sparse(X) or (
-        getattr(X, "ndim", 0) == 2 and hasattr(type(X), "sparse") and hasattr(X, "sparse")
-    ):  # Or all-sparse pandas.
-        matrix = check_array(X, accept_sparse=("csr", "csc"), dtype=(np.float64, np.float32), ensure_all_finite=False)
+    table = as_frame(X) if len(getattr(X, "shape", ())) == 2 and not is_sparse(X) else None
+    if is_sparse(X) or (table and table.all_sparse):
+        ready = getattr(X, "format", "") in ("csr", "csc") and X.dtype in (np.float64, np.float32) and X.ndim == 2
+        matrix = X
+        if not (ready and min(X.shape)):
+            matrix = check_array(
+                X, accept_sparse=("csr", "csc"), dtype=(np.float64, np.float32), ensure_all_finite=False
+            )
         if not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()
         return matrix
-    table = as_frame(X) if len(getattr(X, "shape", ())) == 2 else None
     if table and table.rows and table.names:
         return table
     # Whatever is left is either unusual or wrong, and scikit-learn converts it or says why not.
@@ -42,13 +45,18 @@ def as_numeric(X: Any) -> Any:
 
 def check_columns(estimator: Any, X: Any, data: Any, *, reset: bool) -> None:
     """Record or compare the number of features and their names."""
-    if not isinstance(data, ArrayTable):
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
-    elif hasattr(estimator, "feature_names_in_") or getattr(estimator, "n_features_in_", None) != len(data.names):
-        if reset and not hasattr(estimator, "feature_names_in_"):
-            estimator.n_features_in_ = len(data.names)
-        else:
-            validate_data(estimator, data.matrix, reset=reset, skip_check_array=True)
+    names = data.names if isinstance(data, Table) and data.has_text_names else None
+    count, known = shape_of(data)[1], vars(estimator).get("feature_names_in_")
+    unnamed = known is None and (isinstance(data, ArrayTable) or (data is X and not isinstance(data, Table)))
+    if reset and (names or unnamed):
+        estimator.n_features_in_ = count
+        if names:
+            estimator.feature_names_in_ = np.array(names, object)
+    elif reset or not (
+        getattr(estimator, "n_features_in_", 0) == count if unnamed else known is not None and list(known) == names
+    ):
+        # scikit-learn's own check is slow, so it gets only the cases that it may have something to say about.
+        validate_data(estimator, data.matrix if isinstance(data, ArrayTable) else X, reset=reset, skip_check_array=True)
 
 
 def shape_of(data: Any) -> tuple[int, int]:

@@ -13,7 +13,7 @@ from evenscale.core.summary import Summary
 from evenscale.estimators.base import DropIn
 from evenscale.kernels.jit import Floats
 from evenscale.kernels.lines import CENTER, SCALE
-from evenscale.methods import MaxAbs, MinMax, Robust, Standard
+from evenscale.methods import MaxAbs, Method, MinMax, Robust, Standard
 
 
 def _line_parameters(steps: Sequence[Steps]) -> Floats:
@@ -33,7 +33,7 @@ def _lines_from(estimator: DropIn, *parameters: Any, after: Steps = ()) -> Seque
 
 
 def _seen(values: Floats, moments: Moments) -> Floats:
-    return np.where(moments.count > 0, values, np.nan)
+    return values.copy() if moments.count.all() else np.where(moments.count > 0, values, np.nan)
 
 
 class StandardScaler(DropIn):
@@ -74,8 +74,8 @@ class StandardScaler(DropIn):
 class _ByExtremes(DropIn):
     _switches = ("copy", "clip")
 
-    def _learn(self, summary: Summary, encodings: Sequence[Encoding], samples: int) -> None:
-        super()._learn(summary, encodings, samples)
+    def _learn(self, method: Method, summary: Summary, encodings: Sequence[Encoding], samples: int) -> None:
+        super()._learn(method, summary, encodings, samples)
         self.n_samples_seen_ = samples
 
 

@@ -15,7 +15,7 @@ from evenscale.estimators.base import DropIn
 from evenscale.estimators.inputs import require_option
 from evenscale.estimators.subsample import subsampled
 from evenscale.kernels.jit import Floats
-from evenscale.methods import Quantile
+from evenscale.methods import Method, Quantile
 from evenscale.tables.wrap import is_sparse
 
 
@@ -54,13 +54,13 @@ class QuantileTransformer(DropIn):
         require_option(self, "output_distribution", "uniform", "normal")
         return Quantile(self.output_distribution, self.n_quantiles, clip=True)
 
-    def _steps(self, summary: Summary) -> Sequence[Steps]:
+    def _steps(self, method: Method, summary: Summary) -> Sequence[Steps]:
         summary = subsampled(summary, self.subsample, self.random_state)
         if self.subsample is not None and self.n_quantiles > self.subsample:
             raise SettingsError(
                 f"n_quantiles ({self.n_quantiles}) cannot be greater than subsample ({self.subsample})."
             )
-        return super()._steps(summary)
+        return super()._steps(method, summary)
 
     def _sparse_summary(self, matrix: SparseColumns, weights: Floats | None) -> Summary:
         self._refuse_negative(matrix)

@@ -5,7 +5,7 @@ from functools import partial
 from inspect import signature
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -13,12 +13,13 @@ from sklearn.base import clone
 from evenscale.core.held import Held
 from evenscale.core.plan import Label, Plan
 from evenscale.core.profile import Profile
-from evenscale.engines import as_source
-from evenscale.engines.source import summarise_in_turn
+from evenscale.engines import as_source, summarise_any
+from evenscale.errors import SettingsError
 from evenscale.estimators.inputs import require_rereadable, require_same_kind
 from evenscale.estimators.serving import Serving
 from evenscale.files.atomic import replacing
 from evenscale.kernels.jit import Array
+from evenscale.methods.auto import Tuned
 from evenscale.methods.registry import MethodSpec
 from evenscale.scaling import saved
 from evenscale.scaling.apply import Applier
@@ -31,6 +32,9 @@ from evenscale.scaling.survey import Survey
 from evenscale.scaling.surveyor import Surveyor, survey_of
 from evenscale.tables.base import Table
 from evenscale.tables.wrap import as_table
+
+if TYPE_CHECKING:
+    from evenscale.advice.drift import Drift
 
 
 class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -95,28 +99,25 @@ class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
         self.model = model
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from the training rows. `y` is never read."""
+        """Learn from the training rows. Only "tuned" reads `y`, which may be the name of a column."""
         if (source := as_source(X)) is None:
-            return self._fit(as_table(X))
-        settings = self._checked_settings()
+            return self._fit(as_table(X), y)
+        settings = self._batch_settings()
         if not source.rereadable:
             require_one_pass(settings)
         return self._learn_from(survey_in_passes(source, settings))
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from one more batch, as if all the batches had been one table."""
-        require_one_pass(settings := self._checked_settings())
-        summarise = partial(survey_of, settings=settings)
-        source = as_source(X)
-        batch = summarise_in_turn(summarise, [X]) if source is None else source.reduce(summarise)
-        if batch is None:
+        require_one_pass(settings := self._batch_settings())
+        if (batch := summarise_any(partial(survey_of, settings=settings), X)) is None:
             return self
         return self._learn_from(self._survey.value.merge(batch) if "plan_" in vars(self) else batch)
 
     def merge(self, other: "Scaler") -> Self:
         """A new scaler that has learned from the rows of both. One that has seen no rows adds nothing."""
         require_same_kind(self, other)
-        require_one_pass(self._checked_settings())
+        require_one_pass(self._batch_settings())
         survey = merged(part._survey.value for part in (self, other) if "plan_" in vars(part))
         twin: Self = clone(self)
         return twin if survey is None else twin._learn_from(survey)
@@ -124,7 +125,7 @@ class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         if (source := as_source(X)) is None:
             table = as_table(X)
-            return self._fit(table)._transform(table)
+            return self._fit(table, y)._transform(table)
         require_rereadable(source)
         return self.fit(X, y).transform(X)
 
@@ -155,6 +156,14 @@ class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
         self._require_fitted()
         return Explanation(self.plan_)
 
+    def check(self, X: Any) -> "Drift":
+        """Say whether new, unscaled rows differ from the training rows by more than chance, and how."""
+        from evenscale.advice.drift import judge_drift, require_profile
+        from evenscale.advice.tally import Tally
+
+        profile = require_profile(self.profile_)
+        return judge_drift(profile, summarise_any(partial(Tally.for_plan, self.plan_, profile), X))
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write JSON that `evenscale.load` and the command line read."""
         self._require_fitted()
@@ -168,12 +177,36 @@ class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
             [name + output.removeprefix(column.name) for name, column in names for output in column.outputs], object
         )
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """A notebook shows what was learned, once there is something."""
+        if "plan_" not in vars(self):
+            return dict(super()._repr_mimebundle_(**options))
+        from evenscale.page import plan_table
+
+        return {"text/plain": repr(self), "text/html": plan_table(self.plan_)}
+
+    def _repr_html_(self) -> str | None:
+        return self._repr_mimebundle_().get("text/html")
+
     def _checked_settings(self) -> Settings:
         return Settings.of(**{name: getattr(self, name) for name in _PARAMETERS})
 
-    def _fit(self, table: Table) -> Self:
-        surveyor = Surveyor(table, self._checked_settings(), hold=True)
-        return self._learn_from(surveyor.exact, surveyor.held())
+    def _batch_settings(self) -> Settings:
+        if isinstance((settings := self._checked_settings()).chain[0], Tuned):
+            raise SettingsError("'tuned' needs its rows in memory, all at once. Use `fit` on a sample, or 'auto'.")
+        return settings
+
+    def _fit(self, table: Table, y: Any) -> Self:
+        settings = self._checked_settings()
+        if not isinstance(settings.chain[0], Tuned):
+            surveyor = Surveyor(table, settings, hold=True)
+            return self._learn_from(surveyor.exact, surveyor.held())
+        from evenscale.advice.tuning import tune  # Imports the models.
+
+        tuning = tune(table, y, settings, None if isinstance(self.model, str) else self.model)
+        survey = Surveyor(table, tuning.settings).exact
+        plan = tuning.finish(plan_from(survey))
+        return self._adopt(settings, plan, profile_of(survey, plan), Held.lost())
 
     def _learn_from(self, survey: Survey, held: Held[Survey] | None = None) -> Self:
         plan = plan_from(survey)

@@ -51,7 +51,7 @@ class Seen(NamedTuple):
 
 
 def numbers_of(table: Table, method: Method) -> tuple[Columns, Sequence[Encoding]]:
-    encodings = table.encodings(table.names, shiftable=method.ignores_shift)
+    encodings = [] if table.all_floats else table.encodings(table.names, shiftable=method.ignores_shift)
     encodings = [] if all(map(is_plain, set(encodings))) else encodings
     return table.numbers(table.names, encodings), encodings
 

@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
-import narwhals as nw
 import polars as pl
 
 from evenscale.errors import CellError, EvenscaleError
 from evenscale.files.names import pick
 from evenscale.files.options import Format
 from evenscale.tables.base import ColumnType, Labelled
-from evenscale.tables.frames import FrameTable
+from evenscale.tables.polars_frames import PolarsTable
 
 
 @dataclass(frozen=True)
@@ -25,9 +24,9 @@ class Sheet:
     typed: bool
     locate: Callable[[int], str]
 
-    def table(self, rows: pl.Series | None = None) -> FrameTable:
-        frame = nw.from_native(self.values if rows is None else self.values.filter(rows), eager_only=True)
-        return FrameTable(frame) if self.typed else _SettledTable(frame)
+    def table(self, rows: pl.Series | None = None) -> PolarsTable:
+        frame = self.values if rows is None else self.values.filter(rows)
+        return PolarsTable(frame) if self.typed else _SettledTable(frame)
 
     def explained(self, error: CellError) -> EvenscaleError:
         return located(error, self.locate)
@@ -47,7 +46,7 @@ def located(error: CellError, locate: Callable[[int], str]) -> EvenscaleError:
     return EvenscaleError(f"{locate(error.row)}, column {error.column!r}: {error.problem}")
 
 
-class _SettledTable(FrameTable):
+class _SettledTable(PolarsTable):
     """The reader has already looked through the text for numbers."""
 
     def type_of(self, name: str) -> ColumnType:

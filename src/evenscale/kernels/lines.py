@@ -39,6 +39,26 @@ def _map_one(values: Array, i: np.uint64, lines: Floats, lane: Index, results: A
 
 
 @kernel
+def _kind(line: Floats) -> tuple[bool, bool]:
+    """Whether a line only shifts and divides, and whether it only multiplies and shifts, as most inverses do."""
+    bare = line[FILL] != line[FILL] and line[LOW] == -np.inf and line[HIGH] == np.inf
+    return bare and line[WIDTH] == 1 and line[OFFSET] == 0, bare and line[CENTER] == 0 and line[SCALE] == 1
+
+
+@kernel
+def _map_simply(values: Array, firsts: Floats, seconds: Floats, divides: bool, results: Array) -> bool:
+    """As `_map_one` for lines of either kind, which take two numbers where it takes seven."""
+    infinite = False
+    for i in range(len(values)):
+        if divides:
+            results[i] = _line(values[i], np.nan, firsts[i], seconds[i], 1.0, 0.0, -np.inf, np.inf)
+        else:
+            results[i] = _line(values[i], np.nan, 0.0, 1.0, firsts[i], seconds[i], -np.inf, np.inf)
+        infinite |= abs(results[i]) == np.inf
+    return infinite
+
+
+@kernel
 def line_tile(block: Array, first: int, last: int, start: int, stop: int, lines: Floats, out: Array) -> bool:
     """Map rows `start:stop` of segments `first:last` of a block; `lines` holds one row for each column."""
     rows, width = block.shape[1:]
@@ -47,15 +67,23 @@ def line_tile(block: Array, first: int, last: int, start: int, stop: int, lines:
     tiled = np.empty((7, lanes))
     infinite = False
     for segment in range(first, last):
-        for field in range(7):
-            for column in range(width):
-                for lane in range(column, lanes, width):
-                    tiled[field, lane] = lines[segment * width + column, field]
+        divides = multiplies = True
+        for lane in range(lanes):
+            line = lines[segment * width + (lane if lane < width else lane % width)]
+            for field in range(7):
+                tiled[field, lane] = line[field]
+            only_divides, only_multiplies = _kind(tiled[:, lane])
+            divides, multiplies = divides & only_divides, multiplies & only_multiplies
+        firsts, seconds = (tiled[CENTER], tiled[SCALE]) if divides else (tiled[WIDTH], tiled[OFFSET])
         values = block[segment].reshape(rows * width)
         results = out[segment].reshape(rows * width)
         for at in range(start * width, stop * width, lanes):
-            for lane in range(min(lanes, stop * width - at)):
-                infinite |= _map_one(values, np.uint64(at + lane), tiled, lane, results)
+            count = min(lanes, stop * width - at)
+            if divides or multiplies:
+                infinite |= _map_simply(values[at : at + count], firsts, seconds, divides, results[at : at + count])
+            else:
+                for lane in range(count):
+                    infinite |= _map_one(values, np.uint64(at + lane), tiled, lane, results)
     return not infinite
 
 
@@ -72,19 +100,21 @@ def line_after(inputs: Floats, values: Floats, line: tuple[float, ...], largest:
 
 
 @kernel
-def line_by_key(values: Array, keys: Integers, lines: Floats, plain: bool, out: Array) -> bool:
-    """Map each value of one column by `lines[:, key]`. `plain` says that the lines only shift and divide."""
-    centers, scales, infinite = np.empty(BATCH), np.empty(BATCH), False
-    all_centers, all_scales = lines[CENTER], lines[SCALE]
+def line_by_key(values: Array, keys: Integers, lines: Floats, out: Array) -> bool:
+    """Map each value of one column by `lines[:, key]`."""
+    divides = multiplies = True
+    for key in range(lines.shape[1]):
+        only_divides, only_multiplies = _kind(lines[:, key])
+        divides, multiplies = divides & only_divides, multiplies & only_multiplies
+    firsts, seconds, infinite = np.empty(BATCH), np.empty(BATCH), False
+    all_firsts, all_seconds = (lines[CENTER], lines[SCALE]) if divides else (lines[WIDTH], lines[OFFSET])
     for at in range(0, len(values), BATCH):
         own, batch, results = keys[at : at + BATCH], values[at : at + BATCH], out[at : at + BATCH]
-        if plain:  # Looking up first lets the division vectorise.
-            for i in range(len(own)):
-                centers[i], scales[i] = all_centers[np.uint64(own[i])], all_scales[np.uint64(own[i])]
-            for i in range(len(own)):
-                results[i] = _line(batch[i], np.nan, centers[i], scales[i], 1.0, -0.0, -np.inf, np.inf)
-                infinite |= abs(results[i]) == np.inf
-        else:
+        if not (divides or multiplies):
             for i in range(len(own)):
                 infinite |= _map_one(batch, np.uint64(i), lines, np.int64(own[i]), results)
+            continue
+        for i in range(len(own)):  # Looking up first lets the arithmetic vectorise.
+            firsts[i], seconds[i] = all_firsts[np.uint64(own[i])], all_seconds[np.uint64(own[i])]
+        infinite |= _map_simply(batch, firsts, seconds, divides, results)
     return not infinite

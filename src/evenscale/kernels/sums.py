@@ -111,3 +111,38 @@ def sum_by_key(values: Floats, keys: Integers, weights: Floats, totals: Floats) 
         totals[key, SQUARES] += weight * distance * distance
     for row in range(0 if len(weights) else len(totals)):
         totals[row, WEIGHT] = totals[row, COUNT]
+
+
+@kernel
+def add_totals(totals: Floats, first: int, part: Floats) -> None:
+    """Add a further tile's totals, which have the same anchors, to those of the columns from `first` on."""
+    for column in range(part.shape[1]):
+        at = first + column
+        for field in (COUNT, WEIGHT, SUM, SQUARES):
+            totals[field, at] += part[field, column]
+        totals[LOWEST, at] = min(totals[LOWEST, at], part[LOWEST, column])
+        totals[HIGHEST, at] = max(totals[HIGHEST, at], part[HIGHEST, column])
+
+
+@kernel
+def finish(totals: Floats, moments: Floats, unsettled: Array) -> bool:
+    """Turn totals into the first seven fields of `Moments`, and return whether all are settled.
+
+    A column is not if it holds infinity, or its squares overflowed, vanished, or lost three digits to a far anchor.
+    """
+    settled = True
+    for at in range(totals.shape[1]):
+        count, weight, anchor, unit = totals[COUNT, at], totals[WEIGHT, at], totals[ANCHOR, at], totals[UNIT, at]
+        total, squares, lowest, highest = totals[SUM, at], totals[SQUARES, at], totals[LOWEST, at], totals[HIGHEST, at]
+        offset, deviation, sound = 0.0, 0.0, lowest != -np.inf and highest != np.inf
+        if highest > lowest:
+            offset = total / weight
+            deviation = np.sqrt(max(squares / weight - offset * offset, 0.0))
+            sound = 1e-280 < squares < 1e280 and total * total < 0.999 * squares * weight
+        else:
+            anchor = lowest if count > 0 else 0.0
+        for field, value in enumerate((count, weight, anchor, offset * unit, deviation * unit, lowest, highest)):
+            moments[field, at] = value
+        unsettled[at] = not sound
+        settled &= sound
+    return settled

@@ -98,14 +98,15 @@ class FixedMethod(MomentsMethod, frozen=True):
 def learn_present(summary: Summary, rule: Callable[[Summary], Sequence[Any]], absent: Any) -> Sequence[Any]:
     """Apply a rule to the columns that hold a value; the others get `absent`."""
     moments = summary.moments
-    present = np.flatnonzero(moments.count)
-    for position in present[moments.magnitude[present] > LARGEST_VALUE][:1]:
+    if len(moments.count) and max(moments.maximum.max(), -moments.minimum.min()) > LARGEST_VALUE:
+        worst = int(np.where(moments.count > 0, moments.magnitude, 0).argmax())
         raise EvenscaleError(
-            f"Column {summary.names[position]!r} holds a value of size {moments.magnitude[position]}, and the limit "
+            f"Column {summary.names[worst]!r} holds a value of size {moments.magnitude[worst]}, and the limit "
             f"is {LARGEST_VALUE}. If that stands for a missing value, make it missing."
         )
-    if len(present) == len(summary.names):
+    if moments.count.all():
         return rule(summary)
+    present = np.flatnonzero(moments.count)
     results = [absent] * len(summary.names)
     if len(present):
         for position, result in zip(present, rule(summary.select(present.tolist())), strict=True):

@@ -65,24 +65,27 @@ class Bins(Method, frozen=True, tag="bins"):
             return _bucket(np.concatenate([[low], inner, [high]]))
 
         def by_values(position: int, column: Distribution) -> Bucket:
-            if constant[position]:
-                return by_width(position)
             if self.strategy == "kmeans":
                 return _bucket(_cluster_edges(*column.distinct, self.n_bins, moments.deviation[position]))
-            edges, next_seen = column.quantiles(cuts, self.quantile_method, out_of=self.n_bins)
+            edges = all_edges[position]
             if self.ties == "jitter":
                 # Each column has its own noise, or tied columns would come out correlated.
-                return _split_ties(
-                    column, edges, int(self.seed) + (crc32(ascii(summary.names[position]).encode()) << 31)
-                )
-            filled = np.append(next_seen[:-2] < edges[1:-1], True)
-            edges = np.concatenate([edges[:1], edges[:-1][filled][1:], edges[-1:]])
-            if len(edges) - 1 < self.n_bins and len(edges) - 1 < len(column.distinct[0]):
+                seed = int(self.seed) + (crc32(ascii(summary.names[position]).encode()) << 31)
+                return _split_ties(column, edges, seed)
+            edges = np.concatenate([edges[:1], edges[:-1][np.append(filled[position], True)][1:], edges[-1:]])
+            if len(edges) - 1 < len(column.distinct[0]):
                 return _bucket(_rebalanced_edges(*column.distinct, self.n_bins))
             return _bucket(edges)
 
-        buckets = map(by_width, range(len(constant))) if self.strategy == "uniform" else summary.each(by_values)
-        return [(bucket,) for bucket in buckets]
+        buckets = {at: by_width(at) for at in np.flatnonzero(constant | (self.strategy == "uniform")).tolist()}
+        if self.strategy == "quantile":
+            all_edges, next_seen = summary.quantile_table(cuts, self.quantile_method, out_of=self.n_bins)
+            filled = next_seen[:, :-2] < all_edges[:, 1:-1]
+            plain = np.flatnonzero(filled.all(axis=1) & ~constant & (self.ties == "share")).tolist()
+            buckets |= {position: _bucket(all_edges[position]) for position in plain}
+        if rest := [position for position in range(len(constant)) if position not in buckets]:
+            buckets |= zip(rest, summary.select(rest).each(lambda at, column: by_values(rest[at], column)), strict=True)
+        return [(buckets[position],) for position in range(len(constant))]
 
 
 def _bucket(edges: Floats) -> Bucket:

@@ -29,6 +29,11 @@ def _lines_through_mean(moments: Moments, spread: Floats) -> Lines:
     return Lines(mean, scale, 1.0, np.where((np.abs(rounding) > 1e-12) & ~constant, rounding, 0.0))
 
 
+def _is_range(ends: tuple[float, float]) -> bool:
+    paired = len(ends) == 2 if type(ends) is tuple else np.shape(ends) == (2,)
+    return paired and ends[0] < ends[1] and isfinite(float(ends[1]) - float(ends[0]))
+
+
 class Identity(FixedMethod, frozen=True, tag="none"):
     """Leave the values as they are."""
 
@@ -86,12 +91,10 @@ class MinMax(MomentsMethod, frozen=True, tag="minmax"):
     bounds: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
-        for name, ends in (
-            ("feature_range", self.feature_range),
-            ("bounds", (0, 1) if self.bounds is None else self.bounds),
-        ):
-            ordered = np.shape(ends) == (2,) and ends[0] < ends[1] and isfinite(float(ends[1]) - float(ends[0]))
-            self._require(ordered, f"{name} must be two finite numbers, the smaller first")
+        self._require(_is_range(self.feature_range), "feature_range must be two finite numbers, the smaller first")
+        self._require(
+            self.bounds is None or _is_range(self.bounds), "bounds must be two finite numbers, the smaller first"
+        )
 
     @property
     def ignores_shift(self) -> bool:

@@ -5,7 +5,6 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from evenscale.core.distribution import Distribution
 from evenscale.core.steps import NormalScore, Piecewise, Steps
 from evenscale.core.summary import Summary
 from evenscale.kernels.jit import Floats
@@ -41,11 +40,7 @@ class Quantile(Method, frozen=True, tag="quantile"):
     def steps(self, summary: Summary) -> list[Steps]:
         # Rounded through percent as in scikit-learn, so that a level on a boundary picks the same row.
         levels = np.linspace(0, 1, self.n_quantiles) * 100 / 100
-
-        def learn(_: int, column: Distribution) -> Steps:
-            return self.through(column.quantiles(levels, "averaged_inverted_cdf").values)
-
-        return summary.each(learn)
+        return list(map(self.through, summary.quantile_table(levels, "averaged_inverted_cdf").values))
 
     def through(self, knots: Floats) -> Steps:
         ranks = Piecewise(tuple(knots.tolist()), extends=not self.clip)

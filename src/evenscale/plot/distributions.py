@@ -12,7 +12,7 @@ from evenscale.kernels.jit import Floats
 from evenscale.methods.registry import MethodSpec, short_form
 from evenscale.plot import shapes
 from evenscale.plot.canvas import AS_TEXT, legend, line_style, name_rows, panels, share_bars
-from evenscale.plot.sample import Sample, sampled_rows, table_of, take_rows
+from evenscale.plot.sample import Sample, sampled_rows, table_of
 from evenscale.plot.shapes import BLUE, GREY, ORANGE, shortened
 from evenscale.scaling.learn import learn
 from evenscale.scaling.settings import Keys, Settings, as_keys, find_column
@@ -75,7 +75,7 @@ def columns(
     names = _chosen(table, table.names if columns is None else columns)
     if not names or not table.rows:
         raise EvenscaleError(f"There is nothing to draw of {table.rows} rows of {len(names)} columns.")
-    table = take_rows(table, sampled_rows(table))
+    table = table.take(sampled_rows(table))
     figure, grid = panels(axes, len(names), (3.2, 2.2))
     for ax, name in zip(grid, names, strict=True):
         if (column_type := table.type_of(name)) in ("float", "integer", "time"):

@@ -15,7 +15,6 @@ from evenscale.scaling.matching import match_columns, require_columns
 from evenscale.scaling.settings import Settings
 from evenscale.tables.arrays import ArrayTable
 from evenscale.tables.base import Table
-from evenscale.tables.frames import BatchTable, FrameTable
 from evenscale.tables.wrap import as_table
 
 MOST_ROWS, _MOST_VALUES, _LEAST_ROWS = 25_000, 2_000_000, 2000
@@ -30,7 +29,7 @@ class Sample:
         match_columns(table, {column.name: column.needed for column in plan.columns}, named=plan.named)
         self.plan, self.rows, self.applier = plan, table.rows, Applier(plan)
         self.chosen = sampled_rows(table)
-        self.table = take_rows(table, self.chosen)
+        self.table = table.take(self.chosen)
 
     @classmethod
     def of(cls, scaler: Any, data: Any) -> "Sample":
@@ -67,21 +66,6 @@ def plan_of(scaler: Any) -> Plan:
 def sampled_rows(table: Table) -> Integers:
     most = min(max(_MOST_VALUES // max(len(table.names), 1), _LEAST_ROWS), MOST_ROWS)
     return np.sort(np.random.default_rng(0).choice(table.rows, min(most, table.rows), replace=False))
-
-
-def take_rows(table: Any, rows: Integers) -> Table:
-    """Taken in the container itself, so that no work is done on the other rows."""
-    part: Table = table
-    if len(rows) < table.rows:
-        if isinstance(table, ArrayTable):
-            part = ArrayTable(table.matrix[rows])
-        elif isinstance(table, FrameTable):
-            part = (FrameTable if isinstance(table, BatchTable) else type(table))(table.frame[rows])
-        else:
-            part = type(table)(table.frame.iloc[rows])
-        part.named = table.named
-        part.rename(table.names)
-    return part
 
 
 def table_of(names: Sequence[str], columns: Sequence[Floats]) -> Table:

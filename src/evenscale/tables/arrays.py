@@ -11,7 +11,7 @@ import numpy as np
 from evenscale.core.columns import Columns
 from evenscale.core.plan import Encoding
 from evenscale.errors import EvenscaleError
-from evenscale.kernels.jit import Array
+from evenscale.kernels.jit import Array, Integers
 from evenscale.tables.base import Changes, ColumnType, Labelled, NewColumn, Table, as_label, objects_as_numbers
 from evenscale.tables.encoding import FLOAT, INTEGER, LARGE_INTEGER, Times, in_width
 
@@ -36,6 +36,10 @@ class ArrayTable(Table):
         self.shape = array.shape
         self.matrix = array[:, None] if array.ndim == 1 else array.reshape(prod(array.shape[:-1]), array.shape[-1])
         super().__init__(position_names(self.matrix.shape[1]), len(self.matrix), named=False)
+
+    @property
+    def all_floats(self) -> bool:
+        return self.matrix.dtype.kind == "f"
 
     def type_of(self, name: str) -> ColumnType:
         if self.matrix.dtype.kind != "O":
@@ -63,6 +67,9 @@ class ArrayTable(Table):
         seen: dict[Any, int] = {}
         codes[present] = [seen.setdefault(cell, len(seen)) for cell in cells[present]]
         return Labelled(codes, list(map(as_label, seen)))
+
+    def _take(self, rows: Integers) -> "ArrayTable":
+        return ArrayTable(self.matrix[rows])
 
     def encodings(self, names: Sequence[str], *, shiftable: bool) -> list[Encoding]:
         matrix = np.ma.getdata(self.matrix)

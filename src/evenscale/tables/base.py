@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import filterfalse
 from numbers import Integral
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from evenscale.core.columns import Columns
 from evenscale.core.plan import Encoding, Label
 from evenscale.errors import CellError, EvenscaleError, listing
 from evenscale.kernels.jit import Array, Integers
-from evenscale.tables.encoding import FLOAT, Times, as_floats, encoding_of, is_plain
+from evenscale.tables.encoding import FLOAT, FLOATS, Times, as_floats, encoding_of, is_plain
 
 # A "category" is declared as one by its type, while "text" may be anything.
 ColumnType = Literal["float", "integer", "boolean", "time", "text", "category", "other"]
+FLOAT_TYPES = tuple({dtype} for dtype in FLOATS)
 
 
 class Labelled(NamedTuple):
@@ -82,12 +83,35 @@ class Table(ABC):
     def rebuild(self, numbers: Columns, changes: Changes) -> Any:
         """A container like this one, with `numbers` in place of the columns of their names, and then `changes`."""
 
+    @abstractmethod
+    def _take(self, rows: Integers) -> Self: ...
+
+    def take(self, rows: Integers) -> Self:
+        """Some rows, taken in the container, so that no work is done on the others."""
+        part = self._take(rows)
+        part.named = self.named
+        part.rename(self.names)
+        return part
+
     def labelled(self, name: str, rows: int | None = None) -> Labelled:
         """Any column, or its first rows, as codes for its distinct values. One look serves learning and applying."""
         key = (self.positions[name], rows)
         if key not in self._labelled:
             self._labelled[key] = self._find_labels(name, rows)
         return self._labelled[key]
+
+    @property
+    def all_floats(self) -> bool:
+        """True only if every column is a float of one width. Wide tables then skip the work for each column."""
+        return False
+
+    @property
+    def all_sparse(self) -> bool:
+        return False
+
+    @property
+    def has_text_names(self) -> bool:
+        return self.named
 
     def time_zone(self, name: str) -> str | None:
         return None
@@ -98,6 +122,8 @@ class Table(ABC):
 
     def encodings(self, names: Sequence[str], *, shiftable: bool) -> list[Encoding]:
         """How these columns will become floats. `shiftable` allows an origin, as in `encoding_of`."""
+        if self.all_floats:
+            return [FLOAT] * len(names)
         return [
             encoding_of(self.values(name), shiftable=shiftable, time_zone=self.time_zone(name))
             if self.type_of(name) in ("integer", "time")

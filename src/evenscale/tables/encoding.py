@@ -10,6 +10,7 @@ from evenscale.core.runner import overflow_problem
 from evenscale.errors import CellError, EvenscaleError
 from evenscale.kernels.jit import Array, Floats
 
+FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 FLOAT, INTEGER = Encoding(), Encoding("integer")
 # Floats hold whole numbers up to 2**53, but near that a step of 1 would pass for rounding.
 LARGE_INTEGER = 1 << 48
@@ -52,6 +53,8 @@ def origins_of(encodings: Sequence[Encoding], count: int) -> Floats:
 
 def as_floats(name: str, values: Array, encoding: Encoding = FLOAT) -> Array:
     """Float32 if the values were that or narrower, else float64. Missing values become NaN."""
+    if type(values) is np.ndarray and values.dtype in FLOATS and encoding == FLOAT and values.flags.aligned:
+        return values if values.flags.forc else np.ascontiguousarray(values)
     timed = encoding.unit not in ("float", "integer")
     if timed or values.dtype.kind in "mM":
         if not timed or values.dtype.kind != np.dtype(encoding.unit).kind:

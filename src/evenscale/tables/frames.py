@@ -1,13 +1,17 @@
-"""Polars and Arrow tables, through narwhals."""
+"""What Polars and Arrow tables have in common, through narwhals."""
 
-from typing import Any
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self, cast
 
 import narwhals as nw
 import numpy as np
 
 from evenscale.core.columns import Columns
-from evenscale.kernels.jit import Array
+from evenscale.kernels.jit import Array, Integers
 from evenscale.tables.base import (
+    FLOAT_TYPES,
     Changes,
     ColumnType,
     Labelled,
@@ -19,16 +23,44 @@ from evenscale.tables.base import (
 )
 from evenscale.tables.encoding import Times, in_width
 
+# Columns shorter than this are copied into one matrix, which costs less than meeting each alone.
+_COPIED_ROWS = 8192
+
 
 class FrameTable(Table):
-    """If `series`, a result of one column comes back as a series too."""
+    """If `series`, a result of one column comes back as a series too.
 
-    def __init__(self, frame: nw.DataFrame[Any], *, series: bool = False) -> None:
-        self.frame = frame
-        self.series = series
-        self.own_names = frame.columns
-        self.dtypes = frame.schema.dtypes()
-        super().__init__(self.own_names, len(frame), named=True)
+    narwhals spends some 20 us on each column. So subclasses reach plain numbers through their library's own calls.
+    """
+
+    def __init__(self, native: Any, names: list[str], rows: int, *, series: bool = False) -> None:
+        self.native, self.own_names, self.series = native, names, series
+        super().__init__(names, rows, named=True)
+
+    @property
+    @abstractmethod
+    def plain_types(self) -> Sequence[np.dtype[Any] | None]:
+        """For each column, the NumPy type if it is a float or integer of 32 or 64 bits."""
+
+    @abstractmethod
+    def _native_column(self, position: int) -> Any: ...
+
+    @abstractmethod
+    def _has_nulls(self, position: int) -> bool: ...
+
+    @abstractmethod
+    def _new_floats(self, values: Array) -> Any: ...
+
+    @abstractmethod
+    def _assemble(self, columns: dict[str, Any]) -> Any: ...
+
+    @cached_property
+    def frame(self) -> nw.DataFrame[Any]:
+        return nw.from_native(self.native, eager_only=True)  # type: ignore[no-any-return]
+
+    @cached_property
+    def dtypes(self) -> list[Any]:
+        return self.frame.schema.dtypes()
 
     def _column(self, name: str) -> nw.Series[Any]:
         return self._at(self.positions[name])
@@ -38,6 +70,8 @@ class FrameTable(Table):
         return self.frame.get_column(self.own_names[position]).alias("value")
 
     def type_of(self, name: str) -> ColumnType:
+        if (plain := self.plain_types[self.positions[name]]) is not None:
+            return "float" if plain.kind == "f" else "integer"
         dtype = self.dtypes[self.positions[name]]
         if dtype.is_numeric():
             return "integer" if dtype.is_integer() else "float"
@@ -48,9 +82,24 @@ class FrameTable(Table):
         return "boolean" if dtype == nw.Boolean else "text" if dtype == nw.String else "other"
 
     def time_zone(self, name: str) -> str | None:
-        return getattr(self.dtypes[self.positions[name]], "time_zone", None)
+        position = self.positions[name]
+        return getattr(self.dtypes[position], "time_zone", None) if self.plain_types[position] is None else None
+
+    @cached_property
+    def all_floats(self) -> bool:
+        return set(self.plain_types) in FLOAT_TYPES
+
+    @cached_property
+    def _block(self) -> Array:
+        return np.array([self._native_column(position).to_numpy() for position in range(len(self.names))]).T
+
+    def block(self, names: Sequence[str]) -> Array | None:
+        return self._block if self.all_floats and 0 < self.rows < _COPIED_ROWS and names == self.names else None
 
     def values(self, name: str) -> Array:
+        position = self.positions[name]
+        if (plain := self.plain_types[position]) is not None and (plain.kind == "f" or not self._has_nulls(position)):
+            return np.asarray(self._native_column(position).to_numpy())
         column, column_type = self._column(name), self.type_of(name)
         if column.dtype in (nw.Int128, nw.UInt128):
             return objects_as_numbers(np.array(column.to_list(), object), ~column.is_null().to_numpy())
@@ -76,13 +125,30 @@ class FrameTable(Table):
         codes = column.to_frame().select(recoded)["value"]  # As an expression, it runs on threads.
         return Labelled(codes.fill_null(-1).to_numpy(), list(map(as_label, labels)))
 
+    def _take(self, rows: Integers) -> Self:
+        return type(self)(self.frame[rows].to_native())  # type: ignore[call-arg]
+
     def rebuild(self, numbers: Columns, changes: Changes) -> Any:
         columns = {}
         for position, name, values in self.outputs(numbers, changes):
-            source, name = self._at(position), self.own_names[position] if name is None else name
-            columns[name] = source if values is None else self._series(name, values, source)
-        frame = self.frame.select(series.alias(name) for name, series in columns.items())
-        return (frame[:, 0] if self.series and len(columns) == 1 else frame).to_native()
+            name = self.own_names[position] if name is None else name
+            if values is None:
+                columns[name] = self._native_column(position)
+            elif self._stays_plain(position, values):
+                columns[name] = self._new_floats(cast("Array", values))
+            else:
+                columns[name] = self._series(name, values, self._at(position)).to_native()
+        result = self._assemble(columns)
+        return (
+            nw.from_native(result, eager_only=True)[:, 0].to_native() if self.series and len(columns) == 1 else result
+        )
+
+    def _stays_plain(self, position: int, values: NewColumn) -> bool:
+        """Floats from a plain column with no nulls, where no NaN needs to become one."""
+        plain = self.plain_types[position]
+        if plain is None or type(values) is not np.ndarray or values.dtype.kind != "f" or self._has_nulls(position):
+            return False
+        return plain.kind == "f" or not np.isnan(values).any()
 
     def _series(self, name: str, values: NewColumn, source: nw.Series[Any]) -> nw.Series[Any]:
         def new(data: Any) -> nw.Series[Any]:
@@ -116,21 +182,6 @@ def _decoded(column: nw.Series[Any]) -> nw.Series[Any]:
         )
         return decoded.alias("value")
     return column.cast(nw.String) if column.dtype in (nw.Categorical, nw.Enum) else column
-
-
-class BatchTable(FrameTable):
-    """An Arrow record batch, which narwhals does not know."""
-
-    def __init__(self, batch: Any) -> None:
-        import pyarrow as pa
-
-        super().__init__(nw.from_native(pa.Table.from_batches([batch]), eager_only=True))
-
-    def rebuild(self, numbers: Columns, changes: Changes) -> Any:
-        import pyarrow as pa
-
-        table = super().rebuild(numbers, changes)
-        return pa.record_batch([column.combine_chunks() for column in table.columns], table.schema)
 
 
 def _with_nulls(series: nw.Series[Any], nulls: nw.Series[Any]) -> nw.Series[Any]:

@@ -1,14 +1,24 @@
 """pandas tables, whose index, column labels of any type, object columns and nullable types need care."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evenscale.core.columns import Columns
-from evenscale.kernels.jit import Array
-from evenscale.tables.base import Changes, ColumnType, Labelled, NewColumn, Table, as_label, objects_as_numbers
+from evenscale.kernels.jit import Array, Integers
+from evenscale.tables.base import (
+    FLOAT_TYPES,
+    Changes,
+    ColumnType,
+    Labelled,
+    NewColumn,
+    Table,
+    as_label,
+    objects_as_numbers,
+)
 from evenscale.tables.encoding import Times, in_width
 
 _BY_KIND: dict[str, ColumnType] = {
@@ -33,6 +43,14 @@ class PandasTable(Table):
         self.labels = self.frame.columns.tolist()
         self._types: dict[int, ColumnType] = {}
         super().__init__(list(map(str, self.labels)), len(data), named=not self.series or data.name is not None)
+
+    @property
+    def all_sparse(self) -> bool:
+        return bool(self.dtypes) and all(isinstance(dtype, pd.SparseDtype) for dtype in self.dtypes)
+
+    @property
+    def has_text_names(self) -> bool:
+        return set(map(type, self.labels)) == {str}
 
     def _column(self, position: int) -> Any:
         return self.frame.iloc[:, position]
@@ -79,9 +97,15 @@ class PandasTable(Table):
         codes, labels = pd.factorize(self._column(self.positions[name]).iloc[:rows])
         return Labelled(codes.astype(np.int64, copy=False), list(map(as_label, labels.tolist())))
 
+    def _take(self, rows: Integers) -> "PandasTable":
+        return PandasTable(self.frame.iloc[rows])
+
+    @cached_property
+    def all_floats(self) -> bool:
+        return set(self.dtypes) in FLOAT_TYPES
+
     def block(self, names: Sequence[str]) -> Array | None:
-        alike = self.dtypes[0] in (np.float64, np.float32) and len(set(self.dtypes)) == 1
-        return self.frame.to_numpy() if alike and names == self.names else None
+        return self.frame.to_numpy() if self.all_floats and names == self.names else None
 
     def rebuild(self, numbers: Columns, changes: Changes) -> Any:
         if not changes and len(numbers.blocks) == 1 and self.dtypes == [numbers.blocks[0].dtype] * len(numbers.names):

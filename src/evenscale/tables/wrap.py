@@ -22,20 +22,28 @@ def as_frame(data: Any) -> Table | None:
         from evenscale.tables.pandas_frames import PandasTable
 
         return PandasTable(data)
+    if (polars := sys.modules.get("polars")) and isinstance(data, polars.DataFrame | polars.Series):
+        from evenscale.tables.polars_frames import PolarsTable
+
+        series = isinstance(data, polars.Series)
+        table: Table = PolarsTable(data.to_frame() if series else data, series=series)
+        table.named = not series or bool(data.name)
+        return table
+    if (arrow := sys.modules.get("pyarrow")) and isinstance(data, arrow.Table | arrow.RecordBatch | arrow.ChunkedArray):
+        from evenscale.tables.arrow_tables import ArrowTable
+
+        series = isinstance(data, arrow.ChunkedArray)
+        table = ArrowTable(arrow.table({"": data}) if series else data, series=series)
+        table.named = not series
+        return table
     import narwhals as nw
 
-    from evenscale.tables.frames import BatchTable, FrameTable
-
-    if (arrow := sys.modules.get("pyarrow")) and isinstance(data, arrow.RecordBatch):
-        return BatchTable(data)
-    frame = nw.from_native(data, pass_through=True, allow_series=True)
-    if isinstance(frame, nw.LazyFrame):
-        raise EvenscaleError("This takes rows that are in memory. Collect the lazy frame first, or a sample of it.")
-    if isinstance(frame, nw.Series):
-        table = FrameTable(frame.to_frame(), series=True)
-        table.named = bool(frame.name)
-        return table
-    return FrameTable(frame) if isinstance(frame, nw.DataFrame) else None
+    if isinstance(nw.from_native(data, pass_through=True), nw.LazyFrame | nw.DataFrame):
+        raise EvenscaleError(
+            f"This takes pandas, Polars or Arrow rows in memory, not {type(data).__module__}'s {type(data).__name__}. "
+            "Collect or convert it first, or a sample of it."
+        )
+    return None
 
 
 def as_table(data: Any) -> Table:
