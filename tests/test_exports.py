@@ -7,6 +7,7 @@ import shutil
 import socket
 import sqlite3
 import subprocess
+import sys
 import tempfile
 from contextlib import closing
 from datetime import date, datetime, timedelta
@@ -215,6 +216,21 @@ def test_every_method_gives_the_numbers_of_transform(serve, target, position):
     assert result.columns == scaled.columns
     assert_same(result, scaled, scaler.plan_.columns[position].outputs)
     assert_same(restored, expected, [column_for(position)])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[7.5] * 6, [np.nan] * 6, [2.0, 2, 2, 2, 2, 3], np.arange(1, 7) * 1e-30, np.arange(1, 7) * 1e30],
+    ids=["constant", "empty", "two values", "tiny", "huge"],
+)
+@on([target for target in TARGETS if target != "spark"])
+def test_every_method_on_an_odd_column(serve, values):
+    frame = pl.DataFrame({str(position): np.array(values) for position in range(len(METHODS))})
+    scaler = es.Scaler(columns=dict(zip(frame.columns, METHODS, strict=True))).fit(frame)
+    later = pl.concat([frame, frame.fill_nan(2) * 1.01, frame.fill_nan(2) * 0.99])
+    scaled = scaler.transform(later)
+    assert_same(serve(scaler, later), scaled)
+    assert_same(serve(scaler, scaled, inverse=True), scaler.inverse_transform(scaled))
 
 
 CITIES = ["O'Hare", 'say "hi"', "back\\slash", "Tromsø\n%s ?", "x'); drop table t; --"]
@@ -455,6 +471,15 @@ def test_refusals_say_why(scaler, frame, export, message):
         export(scaler.fit(pl.DataFrame(frame)))
 
 
+@pytest.mark.parametrize(("library", "module", "extra"), [("sqlglot", "sql", "sql"), ("onnx", "onnx_model", "onnx")])
+def test_an_absent_extra_is_named(monkeypatch, library, module, extra):
+    monkeypatch.setitem(sys.modules, library, None)
+    monkeypatch.delitem(sys.modules, f"evenscale.exports.{module}", raising=False)
+    scaler = es.Scaler().fit([1.0, 5.0])
+    with pytest.raises(ImportError, match=rf"needs {library}.*\[{extra}\]"):
+        scaler.to_sql("t") if extra == "sql" else scaler.to_onnx()
+
+
 def test_polars_expressions_are_native_and_stream(shops):
     shops = shops.with_columns(pl.col("city").cast(pl.Categorical))
     scaler = es.Scaler("quantile-normal", by="open").fit(shops)
@@ -503,15 +528,13 @@ def test_onnx_joins_in_front_of_a_model_and_behind_it(rng):
     assert_allclose(result, target.inverse_transform(features.transform(x) @ weights), rtol=1e-5)
     with pytest.raises(es.SettingsError, match="3 columns"):
         features.to_onnx(model=linear_model(weights[:2]))
-    with pytest.raises(es.SettingsError, match="opset 9"):
-        features.to_onnx(model=linear_model(weights, 9))
 
 
 def test_onnx_joins_a_table_with_text_to_a_model(rng):
     frame = pl.DataFrame({"y": rng.normal(size=9), "X": list("abcabcabc")})
     scaler, weights = es.Scaler().fit(frame), rng.normal(size=(4, 1))
     feeds = {name: frame[name].to_numpy()[:, None] for name in frame.columns}
-    (result,) = session(scaler.to_onnx(model=linear_model(weights))).run(None, feeds)
+    (result,) = session(scaler.to_onnx(model=linear_model(weights, opset=9))).run(None, feeds)
     assert_allclose(result, scaler.transform(frame).to_numpy() @ weights, atol=1e-5)
 
 

@@ -113,7 +113,7 @@ class Serving(TableTransformer, auto_wrap_output_keys=None):  # type: ignore[cal
         """The result for input that has a way of its own, and None for the rest."""
         wanted = "default" if inverse else self._container or get_config()["transform_output"]
         if wanted != "default" and not type(X).__module__.startswith(wanted):
-            return None
+            return None  # A shortcut returns the kind that came in, and `set_output` asks for another.
         shortcuts = self._shortcuts()
         if (row := shortcuts.row(X, inverse)) is not None:
             return row

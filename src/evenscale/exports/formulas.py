@@ -33,13 +33,6 @@ class Output(NamedTuple):
     source: str  # The input whose place it takes.
 
 
-def input_names(plan: Plan, *, inverse: bool) -> list[str]:
-    """The columns of the training table, or of its scaled form."""
-    if inverse:
-        return [output for column in plan.columns for output in column.outputs]
-    return [column.name for column in plan.columns if column.outputs or column.name in plan.by]
-
-
 def is_numeric(column: ColumnPlan) -> bool:
     """Whether its outputs are numbers, whatever the table holds."""
     return column.kind in ("number", "flag") or bool(column.categories and column.outputs)
@@ -96,7 +89,7 @@ class Formulas:
 
     def outputs(self, names: Sequence[str] | None = None) -> list[Output]:
         """What `transform` or its inverse makes of a table that has these columns."""
-        names = input_names(self.plan, inverse=self.inverse) if names is None else self._accepted(names)
+        names = list(self.by_input) if names is None else self._accepted(names)
         outputs, done = [], set()
         for name in names:
             column = self.by_input.get(name)

@@ -9,14 +9,14 @@ import numpy as np
 
 from evenscale.core.plan import Label, Plan
 from evenscale.errors import SettingsError, listing, needing_extra
-from evenscale.exports.formulas import Formulas, input_names, is_numeric
-from evenscale.exports.graph import evaluate, ordered
+from evenscale.exports.formulas import Formulas, is_numeric, label_type
+from evenscale.exports.graph import evaluate
 from evenscale.exports.tracing import InexpressibleError, Tracer
 from evenscale.kernels.jit import Floats
 
 with needing_extra("onnx"):
     import onnx
-    from onnx import TensorProto, compose, helper, numpy_helper
+    from onnx import TensorProto, compose, helper, numpy_helper, version_converter
 
 _OPERATORS = {
     "truediv": "Div", "lt": "Less", "le": "LessOrEqual", "eq": "Equal", "and_": "And", "or_": "Or", "power": "Pow",
@@ -39,58 +39,58 @@ def to_onnx(
     if (own_type := _TYPES.get(getattr(dtype, "__name__", str(dtype)))) is None:
         raise SettingsError(f"dtype is {dtype!r}. Use 'float64' or 'float32'.")
     formulas = Formulas(plan, Tracer("ONNX", {"text"}), inverse=inverse)
-    if columns is None and not plan.named:
-        columns = list(formulas.by_input)
-    elif columns is None:
-        known = formulas.by_input
-        columns = [name for name in input_names(plan, inverse=inverse) if is_numeric(known[name]) or name in plan.by]
+    columns = _default_columns(formulas) if columns is None else columns
     outputs = formulas.outputs(columns)
-    texts = {node.args[0].args[0] for node in ordered([output.formula for output in outputs]) if node.op == "recode"}
-    texts |= {name for place, name in enumerate(plan.by) if any(isinstance(key[place], str) for key in plan.groups)}
-    texts &= set(columns)
+    texts = [name for name in _text_columns(plan, inverse=inverse) if name in formulas.cells]
     labels = [output for output in outputs if output.formula.op == "label"]
     numbers = [o for o in outputs if o.formula.op != "label" and not (o.formula.op == "column" and o.name in texts)]
     if not numbers and not labels:
         raise InexpressibleError("The scaler has no column of numbers or categories, so a model would have no output.")
+
     fed_by_model = inverse and model is not None
     matrix = fed_by_model or (not (plan.named or texts) if matrix is None else matrix)
-    if matrix and texts:
-        raise InexpressibleError(
-            f"One matrix cannot hold the text of {listing(sorted(texts))}. Give each column its own input."
-        )
-
     columns = columns if matrix else [name for name in columns if name in formulas.cells]
-    input_type = output_type = own_type
-    if model is not None:
-        joint = _joint(model, len(columns) if inverse else len(numbers), inverse=inverse)
-        input_type, output_type = (joint.type.tensor_type.elem_type, own_type)[:: 1 if inverse else -1]
+    input_type = _joint_type(model.graph.output[0], len(columns)) if model and inverse else own_type
+    output_type = _joint_type(model.graph.input[0], len(numbers)) if model and not inverse else own_type
     writer = _Writer(columns)
-    if matrix:
-        writer.whole = writer.read("evenscale/X" if fed_by_model else "X", input_type, len(columns))
-        cells = [writer.node("Gather", writer.whole, writer.tensor([place]), axis=1) for place in range(len(columns))]
-    else:
-        cells = [writer.read(name, TensorProto.STRING if name in texts else input_type, 1) for name in columns]
-    by_name = dict(zip(columns, cells, strict=True))
-
-    result = writer.free_name("unscaled" if inverse else "scaled")
-    if (whole := formulas.matrix(columns)) is not None:
-        writer.whole = writer.whole or writer.node("Concat", *cells, axis=1)
-        writer.write(result, evaluate([whole], writer, {})[0], output_type, len(numbers))
-    else:
-        values = evaluate(
-            [o.formula for o in numbers + labels], writer, {n: by_name[c] for c, n in formulas.cells.items()}
+    if not matrix:
+        cells = writer.read_columns(input_type, texts)
+    elif texts:
+        raise InexpressibleError(
+            f"One matrix cannot hold the text of {listing(texts)}. Give each column its own input."
         )
-        if numbers:
-            writer.write(result, writer.node("Concat", *values[: len(numbers)], axis=1), output_type, len(numbers))
-        for output, value in zip(labels, values[len(numbers) :], strict=True):
-            writer.write(writer.free_name(f"{output.name}_label"), value, TensorProto.STRING, 1)
+    else:
+        cells = writer.read_matrix("evenscale/X" if fed_by_model else "X", input_type)
+
+    whole = formulas.matrix(columns)
+    roots = [output.formula for output in numbers] if whole is None else [whole]
+    known = {node: cells[name] for name, node in formulas.cells.items()}
+    values = evaluate([*roots, *(output.formula for output in labels)], writer, known)
+    if numbers:
+        result = writer.node("Concat", *values[: len(roots)], axis=1)
+        writer.write("unscaled" if inverse else "scaled", result, output_type, len(numbers))
+    for output, value in zip(labels, values[len(roots) :], strict=True):
+        writer.write(f"{output.name}_label", value, TensorProto.STRING, 1)
     own = writer.model({"evenscale.inputs": columns, "evenscale.outputs": [output.name for output in numbers]})
     return own if model is None else _joined(own, model, inverse=inverse)
 
 
-def _joint(model: onnx.ModelProto, width: int, *, inverse: bool) -> onnx.ValueInfoProto:
-    """The model's first input, or its first output."""
-    joint: onnx.ValueInfoProto = (model.graph.output if inverse else model.graph.input)[0]
+def _default_columns(formulas: Formulas) -> list[str]:
+    """All of an array. Of a table, what a model can use: identifiers, dates and free text are left out."""
+    plan = formulas.plan
+    return [
+        name for name, column in formulas.by_input.items() if not plan.named or is_numeric(column) or name in plan.by
+    ]
+
+
+def _text_columns(plan: Plan, *, inverse: bool) -> list[str]:
+    labels = {} if inverse else {column.name: column.categories for column in plan.columns}
+    labels |= dict(zip(plan.by, zip(*plan.groups, strict=True), strict=False))
+    return [name for name, own in labels.items() if str in map(label_type, own)]
+
+
+def _joint_type(joint: onnx.ValueInfoProto, width: int) -> int:
+    """The float type of the model's tensor that meets the scaler."""
     tensor = joint.type.tensor_type
     sizes = [size.dim_value for size in tensor.shape.dim]
     if tensor.elem_type not in _TYPES.values() or len(sizes) != 2 or sizes[1] not in (0, width):
@@ -98,14 +98,14 @@ def _joint(model: onnx.ModelProto, width: int, *, inverse: bool) -> onnx.ValueIn
             f"The model's {joint.name!r} is {helper.printable_type(joint.type)}, but the scaler has a matrix of "
             f"{width} columns of floats there. Name the model's columns in `columns`."
         )
-    return joint
+    return int(tensor.elem_type)
 
 
 def _joined(own: onnx.ModelProto, model: onnx.ModelProto, *, inverse: bool) -> onnx.ModelProto:
     """`merge_models` wants the same versions on both sides, and no name twice."""
-    versions = {entry.domain: entry.version for entry in model.opset_import}
-    if versions.setdefault("", _OPSET) < _OLDEST_OPSET:
-        raise SettingsError(f"The model has opset {versions['']}. Export it with opset {_OLDEST_OPSET} or later.")
+    if any(not entry.domain and entry.version < _OLDEST_OPSET for entry in model.opset_import):
+        model = version_converter.convert_version(model, _OPSET)  # skl2onnx writes the oldest that will do.
+    versions = {"": _OPSET} | {entry.domain: entry.version for entry in model.opset_import}
     for entry in own.opset_import[1:]:
         versions[_ML] = max(versions.get(_ML, 0), entry.version)
     taken = {name for node in own.graph.node for name in (*node.input, *node.output)}
@@ -130,7 +130,7 @@ class _Writer:
     """Its values are the names of tensors."""
 
     def __init__(self, columns: Sequence[str]) -> None:
-        self.width, self.taken = len(columns), set(columns)
+        self.columns, self.taken = columns, set(columns)
         self.numbers = count()
         self.nodes: list[onnx.NodeProto] = []
         self.tensors: dict[tuple[str, tuple[int, ...], bytes], onnx.TensorProto] = {}
@@ -159,13 +159,24 @@ class _Writer:
         self.taken.add(name)
         return name
 
-    def read(self, name: str, element: int, width: int) -> str:
+    def read_matrix(self, name: str, element: int) -> dict[str, str]:
+        self.whole = self._read(name, element, len(self.columns))
+        places = enumerate(self.columns)
+        return {column: self.node("Gather", self.whole, self.tensor([place]), axis=1) for place, column in places}
+
+    def read_columns(self, element: int, texts: Sequence[str]) -> dict[str, str]:
+        cells = {name: self._read(name, TensorProto.STRING if name in texts else element, 1) for name in self.columns}
+        self.whole = self.node("Concat", *cells.values(), axis=1)  # Like every node, it is left out unless used.
+        return cells
+
+    def _read(self, name: str, element: int, width: int) -> str:
         if not name:
             raise InexpressibleError("An ONNX input needs a name, and a column has none. Rename it before fitting.")
         self.inputs.append(helper.make_tensor_value_info(name, element, ["rows", width]))
         return self.node("Cast", name, to=TensorProto.DOUBLE) if element == TensorProto.FLOAT else name
 
     def write(self, name: str, value: str, element: int, width: int) -> None:
+        name = self.free_name(name)
         self.outputs.append(helper.make_tensor_value_info(name, element, ["rows", width]))
         cast: dict[str, Any] = {"to": element} if element == TensorProto.FLOAT else {}
         self.nodes.append(helper.make_node("Cast" if cast else "Identity", [value], [name], **cast))
@@ -191,7 +202,7 @@ class _Writer:
         return self.whole
 
     def position(self) -> str:
-        return self.tensor(np.arange(self.width, dtype=np.float64))
+        return self.tensor(np.arange(len(self.columns), dtype=np.float64))
 
     def number(self, cell: str, codes: Sequence[str], flag: bool) -> str:
         return cell
