@@ -4,9 +4,11 @@ import argparse
 
 import arrays
 import clusters
+import feature_map
 import files
 import grid
 import numpy as np
+import serving
 from timing import print_machine
 
 PARTS = {
@@ -18,6 +20,8 @@ PARTS = {
     "dask": clusters.on_dask,
     "spark": clusters.on_spark,
     "summaries": clusters.summaries,
+    "map": feature_map.redundant,
+    "row": serving.one_row,
     "grid": grid.grid,
 }
 

@@ -2,14 +2,18 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
+import duckdb
 import numpy as np
+import onnxruntime
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
 import evenscale as es
+from evenscale.cli.main import run
 
 HOUSES = Path(__file__).parents[1] / "examples" / "houses.csv"
 
@@ -200,3 +204,94 @@ def test_the_inverse_says_which_columns_it_left(cli):
     cli("fit", HOUSES, "-o", "s.json")
     Path("t.csv").write_text("built,predicted price\n0,0.5\n")
     assert "does not know 'predicted price'" in cli("inverse", "s.json", "t.csv").err
+
+
+def test_compare_scores_each_method_against_no_scaling(cli):
+    call = [
+        "compare",
+        HOUSES,
+        "--target",
+        "price",
+        "--model",
+        "linear",
+        "--method",
+        "log,standard",
+        "--method",
+        "robust",
+    ]
+    assert re.search(r"robust +0\.\d+", cli(*call).out)
+    found = json.loads(cli(*call, "--json").out)
+    expected = es.compare(pl.read_csv(HOUSES), "price", "linear", methods=["robust"]).to_dict()
+    scores = [{row["method"]: row["score"] for row in result["methods"]}["robust"] for result in (found, expected)]
+    assert scores[0] == pytest.approx(scores[1])
+
+
+@pytest.fixture
+def twins(cli, rng):
+    a, c = rng.normal(size=(2, 400))
+    table = pl.DataFrame({"a": a, "b": 3 * a + rng.normal(0, 0.5, 400), "c": c, "y": a + rng.normal(0, 0.1, 400)})
+    table.write_csv("t.csv")
+    return table
+
+
+def test_map_names_the_stand_in(cli, twins):
+    found = json.loads(cli("map", "t.csv", "--target", "y", "--json").out)
+    correlation = np.corrcoef(twins["a"], twins["b"])[0, 1]
+    assert found["kept"] == ["a", "c"]
+    assert found["dropped"] == {"b": {"stand_in": "a", "correlation": pytest.approx(correlation)}}
+    assert "keeps 3 of 3" in cli("map", "t.csv", "--ignore", "y", "--threshold", "0.999", "--method", "spearman").out
+
+
+def test_a_dropped_column_is_saved_explained_and_not_needed_later(cli, twins):
+    cli("scale", "t.csv", "--target", "y", "--drop-redundant", "-o", "out")
+    assert pl.read_csv("out/test.csv").columns == ["a", "c", "y"]
+    assert re.search(r"b +dropped .*'a' stands in", cli("explain", "out/scaler.json").out)
+    assert "dropped as redundant" in Path("out/report.html").read_text("utf-8")
+    twins.drop("b").write_csv("later.csv")
+    assert cli("transform", "out/scaler.json", "later.csv").out.startswith("a,c,y\n")
+    cli("check", "out/scaler.json", "later.csv")
+
+
+def test_the_report_is_written_unless_refused(cli, twins):
+    cli("scale", "t.csv", "-o", "out")
+    assert "320 training rows" in Path("out/report.html").read_text("utf-8")
+    assert "report.html is from an earlier run" in cli("scale", "t.csv", "-o", "out", "--no-report").err
+    cli("scale", "t.csv", "-o", "bare", "--no-report")
+    assert not Path("bare/report.html").exists()
+
+
+def test_check_exits_with_1_on_drift(cli, twins, capfd):
+    cli("fit", "t.csv", "-o", "s.json")
+    assert "No drift in 400 rows" in cli("check", "s.json", "t.csv").out
+    twins.with_columns(c=pl.col("c") * 1000).write_csv("new.csv")
+    assert run(["check", "s.json", "new.csv", "--json"]) == 1
+    found = json.loads(capfd.readouterr().out)
+    assert [column["column"] for column in found["columns"] if column["drifted"]] == ["c"]
+    assert es.load("s.json").check(pl.scan_csv("new.csv")).to_dict()["verdict"] == found["verdict"]
+
+
+def test_the_model_guides_the_choice(cli, twins):
+    assert "trees use only" in cli("fit", "t.csv", "--model", "tree", "-o", "s.json").err
+    assert "needs the target" in cli("fit", "t.csv", "--method", "tuned", "-o", "s.json", status=2).err
+    cli("fit", "t.csv", "--method", "tuned", "--model", "knn", "--target", "y", "-o", "s.json")
+    assert_allclose(es.load("s.json").transform(twins), es.Scaler("tuned", model="knn").fit_transform(twins, "y"))
+
+
+def test_export_writes_a_query_and_a_model_that_run(cli, twins):
+    cli("fit", "t.csv", "-o", "s.json")
+    expected = es.load("s.json").transform(twins)
+    query = cli("export", "s.json", "--to", "sql", "--table", "twins").out
+    assert_allclose(duckdb.sql(query).fetchall(), expected)
+    back = cli("export", "s.json", "--to", "sql", "--table", "expected", "--inverse", "--column", "y").out
+    assert_allclose(np.ravel(duckdb.sql(back).fetchall()), twins["y"])
+    assert "-o scaler.onnx" in cli("export", "s.json", "--to", "onnx", status=2).err
+    cli("export", "s.json", "--to", "onnx", "-o", "s.onnx")
+    inputs = {name: twins[name].to_numpy()[:, None] for name in twins.columns}
+    assert_allclose(onnxruntime.InferenceSession("s.onnx").run(None, inputs)[0], expected)
+
+
+def test_a_missing_extra_gets_its_install_command(cli, twins, monkeypatch):
+    cli("fit", "t.csv", "-o", "s.json")
+    monkeypatch.delitem(sys.modules, "evenscale.exports.sql", raising=False)
+    monkeypatch.setitem(sys.modules, "sqlglot", None)
+    assert "pip install '.[sql]'" in cli("export", "s.json", "--to", "sql", status=1).err

@@ -32,7 +32,12 @@ def test_python_examples(page):
 def test_commands(cli, page):
     for command in re.findall(r"evenscale (.*)", "".join(blocks(page, "sh"))):
         cli(*shlex.split(command))
-    assert sorted(path.name for path in Path("out").iterdir()) == ["scaler.json", "test.csv", "train.csv"]
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        "report.html",
+        "scaler.json",
+        "test.csv",
+        "train.csv",
+    ]
 
 
 def test_the_saved_example_opens():

@@ -219,3 +219,21 @@ def test_merging_in_turn_follows_the_clusters_tree(count):
     while len(level) > 1:
         level = [merged(level[first : first + FAN_IN]) for first in range(0, len(level), FAN_IN)]
     assert merged(parts) == level[0]
+
+
+def test_the_other_commands_read_in_batches_too(cli, table, small_batches):
+    save(table.with_columns(twin=pl.col("size") * 2 + pl.col("row_id") % 3), "t.csv")
+    whole = json.loads(cli("map", "t.csv", "--target", "label", "--json").out)
+    small_batches()
+    batched = json.loads(cli("map", "t.csv", "--target", "label", "--json").out)
+    assert batched["kept"] == whole["kept"]
+    assert batched["edges"][0] == pytest.approx(whole["edges"][0])
+    cli("scale", "t.csv", "--target", "label", "--drop-redundant", "-o", "out")
+    assert "2,400 training rows" in Path("out/report.html").read_text("utf-8")
+    assert "No drift in 3,000 rows" in cli("check", "out/scaler.json", "t.csv").out
+    assert (
+        json.loads(cli("compare", "t.csv", "--target", "label", "--method", "robust", "--folds", "2", "--json").out)[
+            "rows"
+        ]
+        > 1900
+    )

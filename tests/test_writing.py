@@ -172,7 +172,7 @@ def test_a_signal_between_two_files_leaves_the_earlier_outputs(earlier, name, st
     done = in_a_process(before, "scale", "t.csv", "-o", "out")
     assert (done.returncode, done.stderr.strip()) == (status, "")
     assert contents("out") == earlier
-    assert name == "SIGKILL" or len(list(Path("out").iterdir())) == 3
+    assert name == "SIGKILL" or len(list(Path("out").iterdir())) == 4
 
 
 @posix_only

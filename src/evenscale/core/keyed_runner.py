@@ -32,6 +32,7 @@ class KeyedRunner:
         self.key_count = key_count
         self.inverse = inverse
         self.strict = strict
+        self._runners: dict[int, Runner] = {}
 
     def run(self, columns: Columns, keys: Keys) -> Columns:
         out = columns.empty_like("F")
@@ -39,14 +40,19 @@ class KeyedRunner:
             return out
         for key in np.flatnonzero(keys.sizes).tolist():
             rows = keys.rows[key]
-            steps = [own.get(key, column.default) for own, column in zip(self._by_key, self.columns, strict=True)]
             try:
-                part = Runner(steps, inverse=self.inverse, strict=self.strict).run(columns.take_rows(rows))
+                part = self._runner_of(key).run(columns.take_rows(rows))
             except CellError as error:
                 raise CellError(error.column, int(rows[error.row]), error.problem) from None
             for target, result in zip(out.blocks, part.blocks, strict=True):
                 target[rows] = result
         return out
+
+    def _runner_of(self, key: int) -> Runner:
+        if key not in self._runners:
+            steps = [own.get(key, column.default) for own, column in zip(self._by_key, self.columns, strict=True)]
+            self._runners[key] = Runner(steps, inverse=self.inverse, strict=self.strict)
+        return self._runners[key]
 
     @cached_property
     def _by_key(self) -> list[dict[int, Steps]]:

@@ -1,12 +1,13 @@
 """The operations on one-dimensional float64 arrays."""
 
 from collections.abc import Sequence
+from struct import pack
 
 import numpy as np
 
 from evenscale.kernels.jit import Array, Floats, frozen
 from evenscale.kernels.normal import normal_quantile
-from evenscale.kernels.ranks import count_edges, level_among
+from evenscale.kernels.ranks import at_level, count_edges, level_among, look_up
 
 # NumPy gets this many values at a time: few enough to stay in the cache, enough to keep threads off the GIL.
 RUN_ROWS = 40_000
@@ -25,6 +26,21 @@ class Refusal(Exception):
         self.index, self.problem = index, problem
 
 
+class Tables:
+    """Steps hold long tuples, and turning one into an array takes longer than scaling a thousand values by it."""
+
+    def __init__(self) -> None:
+        self._arrays: dict[int, tuple[Sequence[float], Floats]] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Tables, ()
+
+    def of(self, values: Sequence[float]) -> Floats:
+        if id(values) not in self._arrays:  # The entry keeps the tuple alive, and so its id its own.
+            self._arrays[id(values)] = values, np.frombuffer(pack(f"{len(values)}d", *values))
+        return self._arrays[id(values)][1]
+
+
 class NumpyOperations:
     """For a run of rows that starts at `first_row`. Unless `strict`, a refused value becomes NaN."""
 
@@ -34,7 +50,8 @@ class NumpyOperations:
     tanh, arctanh, sinh, arcsinh = np.tanh, np.arctanh, np.sinh, np.arcsinh
     where = staticmethod(np.where)
 
-    def __init__(self, first_row: int = 0, *, strict: bool = True) -> None:
+    def __init__(self, first_row: int = 0, tables: Tables | None = None, *, strict: bool = True) -> None:
+        self.tables = Tables() if tables is None else tables
         self.first_row = first_row
         self.strict = strict
 
@@ -64,14 +81,12 @@ class NumpyOperations:
 
     def level_among(self, x: Floats, knots: Sequence[float]) -> Floats:
         levels = np.empty(len(x))
-        level_among(frozen(x), frozen(np.asarray(knots)), levels)
+        level_among(frozen(x), self.tables.of(knots), levels)
         return levels
 
     def at_level(self, level: Floats, knots: Sequence[float]) -> Floats:
-        table = np.asarray(knots)
-        place = level.clip(0, 1) * (len(table) - 1)
-        below = np.fmin(place, len(table) - 2).astype(np.intp)
-        values: Floats = table[below] + np.diff(table)[below] * (place - below)
+        values = np.empty(len(level))
+        at_level(frozen(level), self.tables.of(knots), values)
         return values
 
     def count_edges(self, x: Floats, edges: Sequence[float]) -> Floats:
@@ -82,8 +97,8 @@ class NumpyOperations:
         return counts
 
     def look_up(self, index: Floats, table: Sequence[float]) -> Floats:
-        nearest = np.fmin(np.rint(index).clip(0, len(table) - 1), len(table))
-        entries: Floats = np.append(table, np.nan)[nearest.astype(np.intp)]
+        entries = np.empty(len(index))
+        look_up(frozen(index), frozen(np.asarray(table, np.float64)), entries)
         return entries
 
     def noise(self, x: Floats, seed: int) -> Floats:

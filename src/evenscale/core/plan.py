@@ -12,6 +12,8 @@ Kind = Literal["number", "category", "flag", "identifier", "date", "text", "othe
 Count = Annotated[int, Meta(ge=0)]
 # What a column's numbers stand for: "float", "integer", or a NumPy time type with its unit.
 Unit = Annotated[str, Meta(pattern=r"^(float|integer|(datetime|timedelta)64\[(Y|M|W|D|h|m|s|ms|us|ns)\])\Z")]
+# The code of a category that the training rows did not hold.
+UNSEEN = -2
 
 
 class Encoding(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

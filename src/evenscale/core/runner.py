@@ -9,7 +9,7 @@ import numpy as np
 from evenscale.core.columns import Columns, Tile
 from evenscale.core.lines import Line, line_table, split_off_line
 from evenscale.core.moments import Moments
-from evenscale.core.numpy_operations import RUN_ROWS, NumpyOperations, Refusal
+from evenscale.core.numpy_operations import RUN_ROWS, NumpyOperations, Refusal, Tables
 from evenscale.core.steps import Steps
 from evenscale.errors import CellError, infinity_error
 from evenscale.kernels.jit import Array, Floats, frozen
@@ -18,6 +18,7 @@ from evenscale.kernels.threads import spread
 from evenscale.kernels.transpose import gather, scatter
 
 _RUN_COLUMNS = 32
+_LARGEST = {np.dtype(dtype).itemsize: float(np.finfo(dtype).max) for dtype in (np.float32, np.float64)}
 
 
 class Runner:
@@ -27,6 +28,7 @@ class Runner:
         self.steps = steps
         self.inverse = inverse
         self.strict = strict
+        self._tables = Tables()
 
     @cached_property
     def _programs(self) -> list[tuple[Steps, Line]]:
@@ -75,7 +77,7 @@ class Runner:
                 room = scratch.values[: (count + 1) * len(source)].reshape(count + 1, -1)
                 inputs, results = room[1:], room[:-1]
                 gather(frozen(source), first, inputs, 0)
-            operations = NumpyOperations(start, strict=self.strict)
+            operations = NumpyOperations(start, self._tables, strict=self.strict)
             with np.errstate(all="ignore"):
                 for index in range(count):
                     position = columns.starts[block] + first + index
@@ -100,7 +102,7 @@ class Runner:
         (curves, line), y = self._programs[position], x
         for step in curves:
             y = step.inverse(y, operations) if self.inverse else step.forward(y, operations)
-        largest = float(np.finfo(dtype).max)
+        largest = _LARGEST[dtype.itemsize]
         if not line_after(x, frozen(y), line, largest, out):
             if np.isinf(x).any():
                 raise Refusal(0, "")

@@ -5,6 +5,7 @@ Every step keeps order or reverses it, and keeps a missing value missing (but fo
 
 from itertools import pairwise
 from math import exp, expm1, isfinite, log1p
+from operator import le
 from statistics import NormalDist
 
 from msgspec import Struct
@@ -22,7 +23,7 @@ def _require(condition: bool, step: "Step") -> None:
 
 
 def _ascending(values: tuple[float, ...]) -> bool:
-    return len(values) >= 2 and isfinite(values[-1] - values[0]) and all(a <= b for a, b in pairwise(values))
+    return len(values) >= 2 and isfinite(values[-1] - values[0]) and all(map(le, values, values[1:]))
 
 
 def _inside_one(y: Value, size: Value, ops: Operations) -> Value:
@@ -43,7 +44,11 @@ def _unstretch(y: Value, exponent: float, ops: Operations) -> Value:
     if not exponent:
         return y
     scaled = y * exponent
-    return ops.log1p(ops.clip(_inside_one(scaled, -scaled, ops), -_ALMOST_ONE, None)) / exponent
+    if ops.may_hold(scaled < -_ALMOST_ONE):
+        scaled = ops.clip(_inside_one(scaled, -scaled, ops), -_ALMOST_ONE, None)
+    logs = ops.log1p(scaled)
+    logs *= 1 / exponent
+    return logs
 
 
 class Step(
@@ -193,10 +198,11 @@ class YeoJohnson(Step, frozen=True):
         if self.pivot < 0:
             return -self._mirrored().inverse(-y, ops)
         at_zero = self._at_zero()
-        logs = _unstretch(ops.clip(y, at_zero, None), self.exponent, ops)
+        two_sided = ops.may_hold(y < at_zero)
+        logs = _unstretch(ops.clip(y, at_zero, None) if two_sided else y, self.exponent, ops)
         lift = 1 + self.pivot
         x = ops.exp(logs) * lift - 1 if self.pivot > 1 else ops.expm1(logs) * lift + self.pivot
-        if not ops.may_hold(y < at_zero):
+        if not two_sided:
             return x
         below = (at_zero - ops.clip(y, None, at_zero)) / self._slope_at_zero()
         return ops.where(y < at_zero, -ops.expm1(_unstretch(below, 2 - self.exponent, ops)), x)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy as copy_of
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -29,6 +29,7 @@ from evenscale.estimators.inputs import (
     shape_of,
 )
 from evenscale.estimators.seen import Seen, numbers_of, samples_of
+from evenscale.exports.one_row import RowRunner
 from evenscale.kernels.jit import Array, Floats
 from evenscale.methods import Method
 from evenscale.scaling.passes import merged
@@ -44,6 +45,10 @@ class Learned:
         self.forward, self.backward = Runner(steps), Runner(steps, inverse=True, strict=strict)
         self.encodings = encodings
         self.attributes = attributes
+
+    @cached_property
+    def rows(self) -> tuple[RowRunner, RowRunner]:
+        return RowRunner(self.forward.steps), RowRunner(self.forward.steps, inverse=True)
 
 
 class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -196,6 +201,9 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _apply(self, X: Any, copy: bool, *, inverse: bool) -> Any:
         learned = self._current()
+        one_row = type(X) is np.ndarray and X.shape[:1] == (1,) and copy and not learned.encodings
+        if one_row and "feature_names_in_" not in vars(self) and (row := learned.rows[inverse].run(X)) is not None:
+            return row
         if (source := as_source(X)) is not None:
             return source.map(partial(self._for_workers()._apply_to_batch, inverse=inverse))
         data = as_numeric(X)
@@ -287,5 +295,5 @@ def _run_into_matrix(runner: Runner, numbers: Columns, encodings: Sequence[Encod
 
 def _snapshot(value: Any) -> object:
     if isinstance(value, np.ndarray):
-        return list(map(_snapshot, value)) if value.dtype.kind == "O" else value.tobytes()
-    return repr(value)
+        return list(map(_snapshot, value)) if value.dtype.hasobject else value.tobytes()
+    return value if type(value) is bool else repr(value)

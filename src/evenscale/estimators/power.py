@@ -42,8 +42,11 @@ class PowerTransformer(DropIn):
         data = None if as_source(X) else as_numeric(X)
         if not isinstance(data, Table):
             return super().inverse_transform(X)
-        before = _present(data)
+        before = None if self.copy else _present(data)
         result = super().inverse_transform(X)
+        if not np.isnan(np.min(np.ma.filled(result, np.nan))):
+            return result
+        before = _present(data) if before is None else before
         if len(lost := np.flatnonzero(_present(as_numeric(result)) < before)):
             problem = (
                 f"Some values in column {listing(lost.tolist())} are beyond what any input scales to, and became NaN."

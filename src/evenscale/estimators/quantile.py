@@ -82,11 +82,11 @@ class QuantileTransformer(DropIn):
     def _publish(self, summary: Summary, steps: Sequence[Steps], origins: Floats) -> None:
         self.n_quantiles_ = self.n_quantiles
         self.references_ = np.linspace(0, 1, self.n_quantiles)
-        self.quantiles_ = np.full((self.n_quantiles, len(steps)), np.nan)
+        quantiles = np.full((len(steps), self.n_quantiles), np.nan)
         for position, column in enumerate(steps):
             if column and isinstance(column[0], Piecewise):
-                self.quantiles_[:, position] = column[0].knots
-        self.quantiles_ += origins
+                quantiles[position] = np.fromiter(column[0].knots, np.float64, self.n_quantiles)
+        self.quantiles_ = quantiles.T + origins
 
     def _steps_from_attributes(self) -> Sequence[Steps]:
         return [

@@ -17,6 +17,7 @@ from evenscale.engines import as_source, summarise_any
 from evenscale.errors import SettingsError
 from evenscale.estimators.inputs import require_rereadable, require_same_kind
 from evenscale.estimators.serving import Serving
+from evenscale.exports.arrays import namespace_of, on_host
 from evenscale.files.atomic import replacing
 from evenscale.kernels.jit import Array
 from evenscale.methods.auto import Tuned
@@ -101,7 +102,7 @@ class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the training rows. Only "tuned" reads `y`, which may be the name of a column."""
         if (source := as_source(X)) is None:
-            return self._fit(as_table(X), y)
+            return self._fit(as_table(on_host(X)), on_host(y))
         settings = self._batch_settings()
         if not source.rereadable:
             require_one_pass(settings)
@@ -110,7 +111,7 @@ class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from one more batch, as if all the batches had been one table."""
         require_one_pass(settings := self._batch_settings())
-        if (batch := summarise_any(partial(survey_of, settings=settings), X)) is None:
+        if (batch := summarise_any(partial(survey_of, settings=settings), on_host(X))) is None:
             return self
         return self._learn_from(self._survey.value.merge(batch) if "plan_" in vars(self) else batch)
 
@@ -123,10 +124,11 @@ class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
         return twin if survey is None else twin._learn_from(survey)
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        if (source := as_source(X)) is None:
+        if (source := as_source(X)) is not None:
+            require_rereadable(source)
+        elif namespace_of(X) is None:
             table = as_table(X)
             return self._fit(table, y)._transform(table)
-        require_rereadable(source)
         return self.fit(X, y).transform(X)
 
     def transform(self, X: Any) -> Any:
@@ -162,7 +164,7 @@ class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
         from evenscale.advice.tally import Tally
 
         profile = require_profile(self.profile_)
-        return judge_drift(profile, summarise_any(partial(Tally.for_plan, self.plan_, profile), X))
+        return judge_drift(profile, summarise_any(partial(Tally.for_plan, self.plan_, profile), on_host(X)))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write JSON that `evenscale.load` and the command line read."""

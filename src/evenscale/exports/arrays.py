@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from evenscale.core.plan import Plan
+from evenscale.core.plan import UNSEEN, Plan
 from evenscale.core.runner import overflow_problem
 from evenscale.errors import CellError, EvenscaleError, UnseenCategoryWarning
-from evenscale.exports.formulas import UNSEEN, Formulas
+from evenscale.exports.formulas import Formulas
 from evenscale.exports.graph import evaluate
 from evenscale.exports.tracing import Tracer
 from evenscale.kernels.jit import Floats

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenscale.core.operations import Value
-from evenscale.core.plan import ColumnPlan, Label, Plan
+from evenscale.core.plan import UNSEEN, ColumnPlan, Label, Plan
 from evenscale.core.steps import Bucket, Fill, Steps
 from evenscale.errors import EvenscaleError, listing, suggestion
 from evenscale.exports.graph import Node
@@ -23,7 +23,6 @@ from evenscale.tables.encoding import is_plain
 
 LARGEST = sys.float_info.max
 _INFINITE = "infinity cannot be scaled. Replace it with a number, or make it missing."
-UNSEEN = -2.0
 _TIME = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d\S*)?")
 
 
@@ -143,7 +142,7 @@ class Formulas:
             results: dict[Label, float] = {label: float(code) for code, label in enumerate(column.categories)}
             kinds = set(map(label_type, column.categories))
             results |= {code: nan for code in self.codes if label_type(code) in kinds}
-            y = self._recoded(column.name, results, UNSEEN, nan)
+            y = self._recoded(column.name, results, float(UNSEEN), nan)
             y = Node("unseen", y, column.name) if "unseen" in ops.native else y
             y = run_steps(y, column.steps, ops, inverse=False)
             y = y if column.indicators else ops.clip(y, 0.0, None)

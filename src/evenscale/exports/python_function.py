@@ -8,8 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from evenscale.core.numpy_operations import NumpyOperations
-from evenscale.core.plan import Label
-from evenscale.exports.formulas import UNSEEN
+from evenscale.core.plan import UNSEEN, Label
 from evenscale.exports.graph import Node, evaluate, ordered, stages
 from evenscale.exports.tracing import Tracer
 from evenscale.tables.base import as_label

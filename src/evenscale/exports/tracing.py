@@ -15,7 +15,7 @@ import numpy as np
 from evenscale.core.operations import Value
 from evenscale.errors import SettingsError
 from evenscale.exports.graph import Node
-from evenscale.kernels.normal import _MIDDLE_BOTTOM, _MIDDLE_TOP, _TAIL_BOTTOM, _TAIL_TOP
+from evenscale.kernels.normal import MIDDLE_BOTTOM, MIDDLE_TOP, TAIL_BOTTOM, TAIL_TOP
 
 _COMPARED_EDGES = 8
 # Hart's approximation 5666 (Computer Approximations, 1968) of the normal tail, highest power first.
@@ -119,8 +119,8 @@ class Tracer:
         centred = x - 0.5
         near = 0.180625 - self.clip(centred * centred, None, 0.1875)
         far = self.clip(self.sqrt(-self.log(self.where(x < 0.5, x, 1 - x))) - 1.6, 0.0, None)
-        middle = centred * _polynomial(near, _MIDDLE_TOP) / _polynomial(near, _MIDDLE_BOTTOM)
-        tail = self.copysign(_polynomial(far, _TAIL_TOP) / _polynomial(far, _TAIL_BOTTOM), centred)
+        middle = centred * _polynomial(near, MIDDLE_TOP) / _polynomial(near, MIDDLE_BOTTOM)
+        tail = self.copysign(_polynomial(far, TAIL_TOP) / _polynomial(far, TAIL_BOTTOM), centred)
         return self.where(self.abs(centred) <= 0.425, middle, tail)
 
     @_unless_native

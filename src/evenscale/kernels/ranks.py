@@ -133,3 +133,25 @@ def count_edges(values: Floats, edges: Floats, out: Floats) -> None:
                 count = count + 1 if value >= b else count
                 count = count + 1 if value >= c else count
                 counts[i] = count + 1 if value >= d else count
+
+
+@kernel
+def at_level(levels: Floats, knots: Floats, out: Floats) -> None:
+    """The inverse of `level_among`."""
+    last = len(knots) - 1
+    for i in range(len(levels)):
+        level = levels[i]
+        place = (0.0 if not level > 0 else 1.0 if level > 1 else level) * last
+        below = np.uint64(min(int(place), last - 1))
+        value = knots[below] + (knots[below + np.uint64(1)] - knots[below]) * (place - below)
+        out[i] = value if level == level else level
+
+
+@kernel
+def look_up(indices: Floats, table: Floats, out: Floats) -> None:
+    """The entry whose position is nearest to each index."""
+    last = len(table) - 1.0
+    for i in range(len(indices)):
+        index = indices[i]
+        entry = table[np.uint64(np.rint(0.0 if not index > 0 else last if index > last else index))]
+        out[i] = entry if index == index else index

@@ -10,7 +10,7 @@ import numpy as np
 from evenscale.core.columns import Columns
 from evenscale.core.keyed_runner import KeyedRunner, KeyedSteps
 from evenscale.core.numpy_operations import NumpyOperations
-from evenscale.core.plan import ColumnPlan, Plan
+from evenscale.core.plan import UNSEEN, ColumnPlan, Plan
 from evenscale.core.runner import Runner
 from evenscale.errors import EvenscaleError, UnseenCategoryWarning, listing, suggestion
 from evenscale.kernels.jit import Array, Floats
@@ -20,7 +20,6 @@ from evenscale.scaling.tidy import tidied
 from evenscale.tables.base import Labelled, NewColumn, Table
 from evenscale.tables.encoding import from_floats, is_plain
 
-_UNSEEN = -2
 _WARN = partial(warnings.warn, stacklevel=5)
 
 
@@ -124,9 +123,9 @@ class Applier:
     def _codes(self, column: ColumnPlan, table: Table) -> Floats:
         labelled = table.labelled(column.name).without(self.plan.missing)
         known = {category: code for code, category in enumerate(column.categories)}
-        codes = labelled.recoded(known, _UNSEEN)
+        codes = labelled.recoded(known, UNSEEN)
         if unseen := [label for label in labelled.labels if label not in known]:
-            self.on_unseen(UnseenCategoryWarning(column.name, unseen, int(np.count_nonzero(codes == _UNSEEN))))
+            self.on_unseen(UnseenCategoryWarning(column.name, unseen, int(np.count_nonzero(codes == UNSEEN))))
         floats = np.where(codes == -1, np.nan, codes)
         for step in column.steps:
             floats = step.forward(floats, NumpyOperations())
