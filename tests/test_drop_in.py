@@ -1,8 +1,10 @@
 """The eight classes against scikit-learn's own, and its estimator checks."""
 
 import inspect
+import pickle
 import tracemalloc
 
+import array_api_strict
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -190,3 +192,16 @@ def test_a_sparse_pandas_frame_stays_sparse():
     assert sparse.issparse(
         es.MaxAbsScaler().fit_transform(pd.DataFrame({"a": pd.arrays.SparseArray([0, 2.0], fill_value=0)}))
     )
+
+
+@pytest.mark.parametrize("make", [es.StandardScaler, es.PowerTransformer, es.QuantileTransformer])
+def test_one_row_and_another_librarys_array_give_the_same_numbers(make, rng):
+    x = rng.lognormal(size=(50, 3))
+    scaler = make()
+    scaled, expected = scaler.fit_transform(array_api_strict.asarray(x)), make().fit_transform(x)
+    assert type(scaled) is type(array_api_strict.asarray(x))
+    assert_allclose(np.from_dlpack(scaled), expected, atol=1e-12)
+    assert_allclose(np.from_dlpack(scaler.inverse_transform(scaled)), x)
+    for row in range(3):
+        assert scaler.transform(x[row : row + 1]).tolist() == [expected[row].tolist()]
+    assert pickle.loads(pickle.dumps(scaler)).transform(x[:1]).tolist() == expected[:1].tolist()

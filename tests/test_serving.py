@@ -22,7 +22,6 @@ from sklearn.linear_model import LinearRegression
 import evenscale as es
 from evenscale import methods
 from evenscale.exports.arrays import on_host
-from evenscale.exports.one_row import RowRunner
 from evenscale.scaling.apply import Applier
 
 METHODS = [row.method for row in runpy.run_path(str(Path(__file__).with_name("test_methods.py")))["TABLE"]]
@@ -171,10 +170,6 @@ def test_fast_paths_follow_the_plan_and_survive_pickling():
     assert results(scaler.partial_fit([[8.0]])) == {0.25}
     assert results(pickle.loads(pickle.dumps(scaler))) == {0.25}
     assert results(scaler.fit([[0.0], [2.0]])) == {1}
-    runner = RowRunner([es.Scaler("sqrt").fit([1.0, 4]).plan_.columns[0].steps])
-    for _ in range(2):
-        copy = pickle.loads(pickle.dumps(runner))
-        assert [each.run(np.array([[9.0]])) for each in (runner, runner, copy, copy)][1::2] == [3, 3]
 
 
 def test_many_threads_share_the_fast_paths(rng):

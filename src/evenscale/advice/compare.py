@@ -59,7 +59,7 @@ def compare(
     groups: Any = None,
     task: Task | None = None,
     max_rows: int | None = MOST_ROWS,
-    settings: Settings | None = None,
+    settings: Any = None,
 ) -> Comparison:
     """Score a model without scaling and with each method, and say which differences are within noise.
 
@@ -81,11 +81,13 @@ def compare(
     max_rows
         A longer table is sampled. None uses every row.
     settings
-        A scaler's other settings, such as `keep`, `missing` and `columns`.
+        A `Scaler`, whose `keep`, `missing`, `columns`, `by` and `impute` then hold for every method.
     """
     if max_rows is not None and (not isinstance(max_rows, Integral) or max_rows < 4):
         raise SettingsError(f"max_rows is {max_rows!r}. Use a whole number, 4 or more, or None for all rows.")
-    table, settings = X if isinstance(X, Table) else as_table(X), settings or Settings.of()
+    table = X if isinstance(X, Table) else as_table(X)
+    if not isinstance(settings, Settings):
+        settings = Settings.of(**(settings.get_params(deep=False) if settings else {}))
     if model is None:
         model = "kmeans" if y is None else "knn"
     named = [name for name in (y, groups) if isinstance(name, str)]

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from evenscale.core.columns import Columns
 from evenscale.core.held import MOST_COPIED_VALUES, Held
-from evenscale.core.plan import Encoding
+from evenscale.core.plan import ColumnPlan, Encoding, Plan
 from evenscale.core.runner import Runner
 from evenscale.core.sparse import SparseColumns, with_own_layout
 from evenscale.core.steps import Steps
@@ -29,13 +29,14 @@ from evenscale.estimators.inputs import (
     shape_of,
 )
 from evenscale.estimators.seen import Seen, numbers_of, samples_of
-from evenscale.exports.one_row import RowRunner
+from evenscale.exports.arrays import namespace_of, on_host
+from evenscale.exports.shortcuts import Shortcuts
 from evenscale.kernels.jit import Array, Floats
 from evenscale.methods import Method
 from evenscale.scaling.passes import merged
 from evenscale.tables.arrays import ArrayTable, position_names
 from evenscale.tables.base import Table
-from evenscale.tables.encoding import origins_of
+from evenscale.tables.encoding import FLOAT, origins_of
 
 
 class Learned:
@@ -47,8 +48,15 @@ class Learned:
         self.attributes = attributes
 
     @cached_property
-    def rows(self) -> tuple[RowRunner, RowRunner]:
-        return RowRunner(self.forward.steps), RowRunner(self.forward.steps, inverse=True)
+    def shortcuts(self) -> Shortcuts:
+        steps = self.forward.steps
+        columns = zip(position_names(len(steps)), self.encodings or [FLOAT] * len(steps), steps, strict=True)
+        return Shortcuts(
+            Plan(0, False, tuple(ColumnPlan(name, "number", "", "", own, (), s) for name, own, s in columns))
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "shortcuts"}  # They hold compiled code.
 
 
 class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -133,7 +141,7 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self, X: Any, sample_weight: Any, method: Method, *, reset: bool, own: bool = False
     ) -> tuple[Summary, Sequence[Encoding], int, bool]:
         """Also the number of samples, and whether the summary reads a copy of them, as `own` asks of a small table."""
-        data = as_numeric(X)
+        data = as_numeric(X := on_host(X))
         check_columns(self, X, data, reset=reset)
         weights = as_weights(sample_weight, data)
         if not isinstance(data, Table):
@@ -201,9 +209,11 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _apply(self, X: Any, copy: bool, *, inverse: bool) -> Any:
         learned = self._current()
-        one_row = type(X) is np.ndarray and X.shape[:1] == (1,) and copy and not learned.encodings
-        if one_row and "feature_names_in_" not in vars(self) and (row := learned.rows[inverse].run(X)) is not None:
+        one_row = type(X) is np.ndarray and X.shape[:1] == (1,) and copy and "feature_names_in_" not in vars(self)
+        if one_row and (row := learned.shortcuts.row(X, inverse)) is not None:
             return row
+        if (xp := namespace_of(X)) is not None:
+            return learned.shortcuts.array(X, xp, inverse)
         if (source := as_source(X)) is not None:
             return source.map(partial(self._for_workers()._apply_to_batch, inverse=inverse))
         data = as_numeric(X)

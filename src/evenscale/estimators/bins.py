@@ -13,10 +13,9 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from evenscale.core.distribution import Rule
 from evenscale.core.steps import Bucket, Steps
 from evenscale.core.summary import Summary
-from evenscale.engines import as_source
 from evenscale.errors import EvenscaleError, SettingsError, listing
 from evenscale.estimators.base import DropIn
-from evenscale.estimators.inputs import require_option
+from evenscale.estimators.inputs import require_option, stays_where_it_is
 from evenscale.estimators.subsample import subsampled
 from evenscale.kernels.jit import Array, Floats
 from evenscale.methods import Method
@@ -55,9 +54,9 @@ class KBinsDiscretizer(DropIn):
         self.random_state = random_state
 
     def transform(self, X: Any) -> Any:
-        if as_source(X) is not None:
+        if stays_where_it_is(X):
             if self.encode != "ordinal":
-                raise SettingsError("Lazy rows need encode='ordinal', or Scaler with methods.Bins(encode='onehot').")
+                raise SettingsError("Lazy rows and tensors need encode='ordinal', or Scaler with methods.Bins.")
             return self._apply(X, True, inverse=False)
         bins = self._apply(X, True, inverse=False)
         bins = bins.astype(self.dtype or (np.float32 if bins.dtype == np.float32 else np.float64), copy=False)

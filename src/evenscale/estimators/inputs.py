@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array, validate_data
 
-from evenscale.engines import Source
+from evenscale.engines import Source, as_source
 from evenscale.errors import EvenscaleError, SettingsError, listing
+from evenscale.exports.arrays import namespace_of
 from evenscale.kernels.jit import Floats
 from evenscale.tables.arrays import ArrayTable
 from evenscale.tables.base import Table
@@ -105,3 +106,8 @@ def require_same_kind(estimator: Any, other: Any) -> None:
 def require_rereadable(source: Source) -> None:
     if not source.rereadable:
         raise EvenscaleError("A reader can be read only once. Call `fit` on one reader, and `transform` on a new one.")
+
+
+def stays_where_it_is(X: Any) -> bool:
+    """Whether the rows are lazy, or in another library's array."""
+    return as_source(X) is not None or namespace_of(X) is not None

@@ -11,10 +11,9 @@ from evenscale.core import steps as step
 from evenscale.core.moments import Moments
 from evenscale.core.steps import Steps
 from evenscale.core.summary import Summary
-from evenscale.engines import as_source
 from evenscale.errors import listing
 from evenscale.estimators.base import DropIn
-from evenscale.estimators.inputs import as_numeric, require_option
+from evenscale.estimators.inputs import as_numeric, require_option, stays_where_it_is
 from evenscale.kernels.jit import Floats
 from evenscale.methods import BoxCox, YeoJohnson
 from evenscale.tables.base import Table
@@ -39,7 +38,7 @@ class PowerTransformer(DropIn):
 
     def inverse_transform(self, X: Any) -> Any:
         """Undo `transform`. A value that no input scales to becomes NaN, with a warning."""
-        data = None if as_source(X) else as_numeric(X)
+        data = None if stays_where_it_is(X) else as_numeric(X)
         if not isinstance(data, Table):
             return super().inverse_transform(X)
         before = None if self.copy else _present(data)

@@ -39,9 +39,6 @@ class RowRunner:
         self._lines = line_table(steps, inverse)
         self._called = False
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _row_runner, (self.steps, self.inverse)  # A compiled function cannot be pickled.
-
     def run(self, row: Any) -> Array | None:
         """None unless it is a NumPy array of floats, shaped (1, columns), all of which have a result."""
         if type(row) is not np.ndarray or row.shape != self._shape or row.dtype not in _FLOATS:
@@ -67,10 +64,6 @@ class RowRunner:
         return _compiled_or_declining(
             lambda: [run_steps(x, own, ops, inverse=self.inverse) for x, own in zip(cells, self.steps, strict=True)]
         )
-
-
-def _row_runner(steps: Sequence[Steps], inverse: bool) -> RowRunner:
-    return RowRunner(steps, inverse=inverse)
 
 
 def _compiled_or_declining(trace: Callable[[], Sequence[Node]]) -> Callable[[Any], list[Any]]:
