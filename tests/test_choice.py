@@ -256,6 +256,13 @@ def test_tuned_weights_the_columns_that_matter(rng):
     assert Fitted(x[:600], y[:600], model="knn").plan == tuned.plan
 
 
+def test_tuned_makes_room_for_a_flag_that_matters_and_leaves_it_as_it_is(rng):
+    x = np.column_stack([rng.normal(size=(600, 12)), rng.integers(0, 2, 600)])
+    result = Fitted(x, x[:, -1] + rng.normal(0, 0.2, 600), model="knn").transform(x)
+    assert_array_equal(result[:, -1], x[:, -1])
+    assert result[:, :-1].std(axis=0).max() < result[:, -1].std()
+
+
 def test_tuned_gives_each_column_the_shape_that_a_linear_model_needs(rng):
     x = rng.lognormal(size=(600, 2))
     y = x[:, 0] + 3 * np.log(x[:, 1]) + rng.normal(0, 0.3, 600)

@@ -96,7 +96,7 @@ def tune(table: Table, y: Any, settings: Settings, estimator: Any = None) -> Tun
         return Tuning(settings, "there is nothing to tune")
 
     whole = Lesson(sample, sample_settings, free, target.task, target.values)
-    weighs = len(free) > 1 and (settings.model in _WEIGHTED_FAMILIES or (own_task is not None and not settings.model))
+    weighs = width > 1 and (settings.model in _WEIGHTED_FAMILIES or (own_task is not None and not settings.model))
     candidates = [Candidate("auto"), Candidate("own" if width <= _MOST_SHAPED else "standard")]
     candidates += [candidate._replace(weighted=True) for candidate in candidates if weighs]
     family = settings.model if settings.model in SUPERVISED else "knn"

@@ -13,6 +13,7 @@ _COST_OF_A_CHANGE = 4.0
 _TREES, _MOST_COLUMNS_AT_A_SPLIT = 40, 50
 # No column is silenced, so each still inverts.
 _LEAST_WEIGHT = 0.05
+_MOST_MOVE = 4.0
 
 
 def best_shapes(views: Sequence[Floats], free: Integers, task: Task, target: Array) -> Integers:
@@ -55,8 +56,13 @@ def relevance_weights(view: Floats, free: Integers, task: Task, target: Array) -
     importance: Floats = forest.feature_importances_[free]
     if not importance.any():
         return np.ones(len(free))
+    weights = np.sqrt(importance / importance.mean())
+    if (others := np.delete(forest.feature_importances_, free).sum()) > 0:
+        # Flags and categories stay as they are, so the free columns move together to leave them their share.
+        spread = np.delete(view, free, axis=1).var(axis=0).sum()
+        weights *= np.clip(np.sqrt(spread / others * importance.mean()), 1 / _MOST_MOVE, _MOST_MOVE)
     # Rounded, so that the weight that `explain` prints is the one in use.
-    return np.maximum(np.sqrt(importance / importance.mean()), _LEAST_WEIGHT).round(2)
+    return np.maximum(weights, _LEAST_WEIGHT).round(2)
 
 
 def z_scores(values: Floats) -> Floats:
