@@ -229,3 +229,15 @@ def test_any_cutting_gives_numpys_median(batches):
     values = np.array([1, *(value for batch in batches for value in batch)], float)
     scaler = fed(es.RobustScaler(), [np.array(batch, float).reshape(-1, 1) for batch in [*batches, [1]]])
     assert scaler.center_[0] == np.nanmedian(values)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_batch_of_nothing_but_the_missing_code_still_makes_text_a_number(order):
+    table = pd.DataFrame({"x": ["?", "1", "2", "7"]})
+    scaler = fed(es.Scaler("minmax", missing="?"), pieces(table, 1)[::order])
+    assert_allclose(scaler.transform(table)["x"], [np.nan, 0, 1 / 6, 1])
+
+
+def test_a_batch_with_no_weight_does_no_harm():
+    scaler = es.StandardScaler().partial_fit([[1.0], [3.0]]).partial_fit([[9.0]], sample_weight=[0])
+    assert scaler.mean_.tolist() == [2]

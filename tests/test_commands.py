@@ -295,3 +295,8 @@ def test_a_missing_extra_gets_its_install_command(cli, twins, monkeypatch):
     monkeypatch.delitem(sys.modules, "evenscale.exports.sql", raising=False)
     monkeypatch.setitem(sys.modules, "sqlglot", None)
     assert "pip install '.[sql]'" in cli("export", "s.json", "--to", "sql", status=1).err
+
+
+def test_a_stray_word_in_the_target_does_not_make_it_classes(cli, twins):
+    Path("t.csv").write_text(twins.write_csv() + "1,2,3,$\n")
+    assert "column 'y': '$' is not a number" in cli("compare", "t.csv", "--target", "y", status=1).err

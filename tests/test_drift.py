@@ -174,3 +174,11 @@ def test_bad_input_is_named(change, message, rng):
 def test_needs_no_scikit_learn():
     code = "import sys, evenscale.advice.drift, evenscale.advice.leakage; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_unseen_groups_are_drift_and_a_result_is_no_truth_value(people):
+    scaler = es.Scaler(by="sex").fit(people)
+    assert not scaler.check(people).drifted
+    assert list(scaler.check(people.assign(sex="new"))["sex"].alarms) == ["unseen"]
+    with pytest.raises(TypeError, match="drifted"):
+        bool(scaler.check(people))

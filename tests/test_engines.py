@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from polars.testing import assert_frame_equal
@@ -143,3 +144,21 @@ class TestSpark:
     def test_a_bad_value_is_our_own_error(self, spark):
         with pytest.raises(es.EvenscaleError, match=r"'a'.*the value is inf"):
             es.RobustScaler().fit(spark.createDataFrame(pa.table({"a": [1.0, np.inf]})))
+
+    def test_a_timestamp_passes_through_and_names_that_differ_in_case_are_refused(self, spark):
+        frame = spark.range(3, numPartitions=1).selectExpr("double(id) x", "timestamp_seconds(id) t")
+        scaled = es.Scaler("minmax").fit_transform(frame)
+        assert scaled.collect() == frame.selectExpr("x / 2 x", "t").collect()
+        cases = pa.table({"c": ["a", "A", "b"]})
+        with pytest.raises(es.EvenscaleError, match="ignores case"):
+            es.Scaler().fit(cases).transform(spark.createDataFrame(cases))
+
+
+def test_set_output_does_not_gather_lazy_rows():
+    with pytest.raises(es.SettingsError, match="would gather"):
+        es.StandardScaler().set_output(transform="pandas").fit_transform(pl.LazyFrame({"a": [1.0, 2.0]}))
+
+
+def test_a_reader_passes_a_run_end_encoded_column_through():
+    table = pa.table({"c": pc.run_end_encode(pa.array([1.0, 1, 2, 2, 3, 3, 4, 4])), "x": np.arange(8.0)})
+    assert es.Scaler().fit(table).transform(table.to_reader(3)).read_all()["c"].to_pylist() == table["c"].to_pylist()

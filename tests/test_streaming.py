@@ -3,6 +3,8 @@
 import gzip
 import json
 import re
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -237,3 +239,66 @@ def test_the_other_commands_read_in_batches_too(cli, table, small_batches):
         ]
         > 1900
     )
+
+
+def rows_of(*runs):
+    return "x,c\n" + "".join(f"{number % 7}.5,{cell}\n" for cell in runs for number in range(900))
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        (["NA", "NA", "US"], []),
+        (["", "NA", "US"], []),
+        (["NA", "", "4"], ["--keep", "c"]),
+        (["4", "NA", "5"], ["--keep", "c"]),
+        (["10000", "20000", "00003"], ["--by", "c"]),
+        (['"5"" pipe"', '5" pipe', '"b\n,""c"', '5" pipe', '"b\n,""c"'], []),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("output", ["o.csv", "o.parquet"])
+def test_what_a_column_is_does_not_depend_on_its_first_batch(cli, small_batches, cells, options, output):
+    Path("t.csv").write_text(rows_of(*cells))
+    results = []
+    for _ in range(2):
+        cli("fit", "t.csv", *options, "-o", "s.json")
+        cli("transform", "s.json", "t.csv", "-o", output)
+        results.append(pl.read_parquet(output) if "parquet" in output else pl.read_csv(output, infer_schema=False))
+        small_batches()
+    assert_frame_equal(*(result.cast({"x": float}) for result in results))
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["$5", "$6", "€5"], "differs in its unit"),
+        (["5%", "6%", "0.05"], "differs in its unit"),
+        (["0.5", "0.6", "5%"], "differs in its unit"),
+        (['"2,001"', '"8,700"', '"3,5"'], "'3,5' is not a number"),
+    ],
+    ids=str,
+)
+def test_a_later_file_cannot_change_the_notation(cli, small_batches, cells, message):
+    for number, cell in enumerate(cells):
+        Path(f"t{number}.csv").write_text(rows_of(cell))
+    small_batches()
+    assert message in cli("fit", "t?.csv", "-o", "s.json", status=1).err
+
+
+def test_order_by_compares_times_in_any_unit_and_huge_whole_numbers(cli, small_batches):
+    days = pl.Series(np.datetime64("2020-01-01") + np.arange(1500))
+    table = pl.DataFrame({"x": np.arange(1500.0), "stamp": 17 * 10**17 + np.arange(1500), "day": days})
+    table[:700].cast({"day": pl.Datetime("ns")}).write_parquet("a.parquet")
+    table[700:].write_parquet("b.parquet")
+    small_batches()
+    for name in ("day", "stamp"):
+        cli("scale", "?.parquet", "--order-by", name, "--keep", "x", "--no-report", "-o", "out")
+        assert read("out/test.parquet")["x"].to_list() == list(range(1200, 1500))
+
+
+def test_a_command_is_its_own_client(cli, table, cluster):
+    save(table, "t.csv")
+    code = "import evenscale.files.options as o, evenscale.cli.main as m; o.batch_rows = lambda _: 300; m.main()"
+    call = [sys.executable, "-c", code, "fit", "t.csv", "-o", "s.json", "--scheduler", cluster.scheduler.address]
+    assert "from 3000 rows" in subprocess.run(call, capture_output=True, text=True, timeout=100).stderr

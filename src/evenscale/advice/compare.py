@@ -156,7 +156,7 @@ class _Judge:
                     trials[name] = Trial(scores, self._convergence(settings))
                 except CellError as error:  # Its row is one of a fold, not of the table.
                     failed[name] = f"Column {error.column!r}: {error.problem}"
-                except ValueError as error:
+                except (ValueError, AttributeError) as error:  # A scorer may ask for what the model lacks.
                     failed[name] = " ".join(str(error).split())
             if any(issubclass(warning.category, ConvergenceWarning) for warning in caught):
                 unfinished.append(name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from math import sqrt
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -62,6 +62,9 @@ class Drift(ByName[ColumnDrift]):
     def __init__(self, findings: Iterable[ColumnDrift], rows: int) -> None:
         super().__init__({finding.column: finding for finding in findings})
         self.rows = rows
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("A result is neither true nor false. Ask for its `drifted`.")
 
     @property
     def drifted(self) -> bool:

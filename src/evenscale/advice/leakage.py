@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -37,6 +37,9 @@ class Leakage(ByName[ColumnLeakage]):
     def __init__(self, findings: Iterable[ColumnLeakage], left_out: list[str]) -> None:
         super().__init__({finding.column: finding for finding in findings})
         self.left_out = left_out
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("A result is neither true nor false. Ask for its `leaked`.")
 
     @property
     def leaked(self) -> bool:

@@ -86,6 +86,7 @@ def single_column(data: Any, rows: int, name: str) -> Table:
         raise EvenscaleError(
             f"{name} has {table.rows} rows of {len(table.names)} columns. Give one value for each of the {rows} rows."
         )
+    table.rename([name])  # An error then names the argument, and not a feature "x0".
     return table
 
 

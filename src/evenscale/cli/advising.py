@@ -33,7 +33,7 @@ def compare(
 
     chains = {text: list(parse_chain(text)) for text in methods}
     with workspace(reading) as space:
-        rows, settings = open_for_learning(space, expand(files), learning)
+        rows, settings = open_for_learning(space, expand(files), learning, predicts=True)
         target = learning.target and find_name(learning.target, rows.names)
         with rows.sampled() as table:
             comparison = comparing.compare(

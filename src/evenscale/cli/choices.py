@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from evenscale.errors import SettingsError
+
 Target = Annotated[str | None, Option(metavar="COL", help="The column to predict. It is left alone.")]
 Texts = Annotated[list[str] | None, Option("--text", metavar="COL", help="Read a column as text. Repeatable.")]
 Threshold = Annotated[
@@ -40,6 +42,10 @@ class Dropping:
         bool, Option("--drop-redundant", help="Drop numeric columns that a correlated one can stand in for.")
     ] = False
     threshold: Threshold = None
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and not self.drop_redundant:
+            raise SettingsError("--threshold is for --drop-redundant. Give both, or neither.")
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class ClusterPool(Pool):
     def reduce(self, work: Callable[[Item], Merged | None], items: Sequence[Item], doing: str) -> Merged | None:
         futures = self._start(work, items)
         total = self.client.compute(merge_in_tree([delayed(future) for future in futures]))
-        finishing, count = as_completed(futures), len(futures)
+        finishing, count = as_completed(futures, loop=self.client.loop), len(futures)
         del futures  # A summary is freed as soon as it has been merged.
         for future in with_progress(finishing, count, doing):
             if future.status == "error":

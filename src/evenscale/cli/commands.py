@@ -188,7 +188,7 @@ def export(
     dialect: Annotated[Literal["duckdb", "postgres", "sqlite", "spark"], Option(help="The query's engine.")] = "duckdb",
     inverse: Annotated[bool, Option("--inverse", help="Bring scaled columns back to their own units.")] = False,
     column: Annotated[
-        list[str] | None, Option(metavar="COL", help="An input column, if not all are there. Repeatable.")
+        list[str] | None, Option(metavar="COL", help="Repeat it for each of the table's columns, if they differ.")
     ] = None,
 ) -> None:
     """Write a saved scaler as a SQL query or an ONNX model."""

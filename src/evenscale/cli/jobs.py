@@ -4,7 +4,6 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 from evenscale.cli.choices import Dropping, Learning, Reading
@@ -47,10 +46,11 @@ def scale(
         outputs = [*tables, folder / "scaler.json", *[report_path] * report]
         refuse_overwriting([*paths, *test_paths], outputs)
 
-        target, order_by = (name and find_name(name, rows.names) for name in (learning.target, split.order_by))
-        how = f"from {split.test_file}"
+        target, how = learning.target and find_name(learning.target, rows.names), f"from {split.test_file}"
+        if split.order_by is not None:
+            find_name(split.order_by, rows.names)
         if split.share:
-            rows, how = rows.split(replace(split, order_by=order_by), target, space.scratch)
+            rows, how = rows.split(split, target, space.scratch)
         learned = learn(rows, settings, target, dropping)
         plan = learned.plan
         later = space.open(test_paths, expectations_of(plan, inverse=False), plan.missing) if test_paths else None

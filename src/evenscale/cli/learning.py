@@ -41,8 +41,10 @@ class Learned(NamedTuple):
 
 
 def open_for_learning(
-    space: Workspace, paths: Sequence[Path], learning: Learning, order_by: str | None = None
+    space: Workspace, paths: Sequence[Path], learning: Learning, order_by: str | None = None, *, predicts: bool = False
 ) -> tuple[Rows, Settings]:
+    """If a model `predicts` the target, a stray word among its numbers is an error, and does not make it classes."""
+
     def expected(chain: Chain, otherwise: Expected) -> Expected:
         return "any" if chain[0].name in ("none", "onehot") else otherwise
 
@@ -50,6 +52,8 @@ def open_for_learning(
     columns |= dict.fromkeys(
         [*filter(None, [learning.target, order_by]), *(learning.keep or ()), *(learning.by or ())], "any"
     )
+    if learning.target and (predicts or parse_chain(learning.method)[0].name == "tuned"):
+        columns[learning.target] = "infer"
     columns |= dict.fromkeys(learning.text or (), "text")
     expectations = Expectations(columns, expected(parse_chain(learning.method), "infer"))
     rows = space.open(paths, expectations, missing_codes(space.reading))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -31,16 +32,41 @@ _CLOCKS = (
 _YEAR_FIRST = ("%y/%m/%d", "%y-%m-%d", "%y.%m.%d")
 
 
-def readings_of(sheet: Sheet, name: str) -> dict[str, Floats]:
+class Order(NamedTuple):
+    """Numbers are counted from `origin`, so that huge whole ones keep their differences as floats."""
+
+    name: str
+    origin: int
+
+    @classmethod
+    def of(cls, first: Sheet, name: str) -> "Order":
+        values = nameless(first.values[name])
+        return cls(name, int(next(iter(values.drop_nulls()), 0)) if values.dtype.is_integer() else 0)
+
+
+def readings_of(sheet: Sheet, by: Order) -> dict[str, Floats]:
     """Every reading that fits all the cells, by its pattern."""
+    name = by.name
     # As typed, unless that is plain: the number 1.2024 may have been the month 01.2024.
     order = nameless((sheet.values if sheet.values[name].dtype.is_integer() else sheet.as_text)[name])
     order = order.fill_nan(None) if order.dtype.is_float() else order
     for row in order.is_null().arg_true().head(1):
         raise CellError(name, row, "the cell is empty, so --order-by cannot place its row. Fill it in.")
-    plain = order.dtype.is_numeric() or order.dtype.is_temporal()
-    readings = {"number": order} if plain else _readings(name, order.cast(pl.String).str.strip_chars())
-    return {pattern: times.cast(pl.Float64).to_numpy() for pattern, times in readings.items()}
+    if order.dtype.is_numeric() or order.dtype.is_temporal():
+        readings = {"number" if order.dtype.is_numeric() else _DAYS[0]: order}
+    else:
+        readings = _readings(name, order.cast(pl.String).str.strip_chars())
+    return {pattern: _as_floats(times, by.origin) for pattern, times in readings.items()}
+
+
+def _as_floats(times: pl.Series, origin: int) -> Floats:
+    """Files may count time in different units."""
+    if times.dtype in (pl.Date, pl.Datetime, pl.Duration):
+        times = times.dt.total_microseconds() if times.dtype == pl.Duration else times.dt.epoch("us")
+    elif origin:
+        wide = pl.Int128 if times.dtype.is_integer() else pl.Float64
+        times = times.cast(wide) - pl.Series([origin], dtype=pl.Int128).cast(wide)
+    return times.cast(pl.Float64).to_numpy()
 
 
 def plausible(readings: Mapping[str, Distribution]) -> list[str]:

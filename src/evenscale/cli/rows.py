@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from evenscale.cli.ordering import Order
+from evenscale.cli.parsing import find_name
 from evenscale.cli.pool import Pool
 from evenscale.cli.sampling import RowSample
 from evenscale.cli.split import Census, Chooser, Split
@@ -57,9 +59,12 @@ class Rows:
 
     def split(self, split: Split, target: str | None, scratch: Path) -> tuple["Rows", str]:
         """Also says how. Text is parsed only here, and waits in `scratch` for the passes that follow."""
-        counted = self.pool.reduce(partial(_count, split, target, scratch), self.portions, "Reading")
+        order = None if split.order_by is None else Order.of(self.first, find_name(split.order_by, self.names))
+        counted = self.pool.reduce(
+            partial(_count, partial(split.census, target, order), scratch), self.portions, "Reading"
+        )
         assert counted is not None
-        choosers, how = split.choosers(counted.census, target)
+        choosers, how = split.choosers(counted.census, target, order)
         return replace(self, portions=list(map(Portion, counted.batches, choosers))), how
 
     @contextmanager
@@ -102,10 +107,10 @@ def _sample(numbered: tuple[int, Portion]) -> RowSample:
     return RowSample.of(sheet.values, None if held is None else ~held, numbered[0])
 
 
-def _count(split: Split, target: str | None, scratch: Path, portion: Portion) -> _Counted:
+def _count(take_census: Callable[[Sheet], Census], scratch: Path, portion: Portion) -> _Counted:
     batch, sheet = portion.batch, portion.batch.load()
     try:
-        census = split.census(sheet, target)
+        census = take_census(sheet)
     except CellError as error:
         raise sheet.explained(error) from None
     parsed = isinstance(batch, FileBatch) and not sheet.typed

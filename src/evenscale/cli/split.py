@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenscale.cli.ordering import plausible, readings_of
+from evenscale.cli.ordering import Order, plausible, readings_of
 from evenscale.cli.shuffle import shuffled
 from evenscale.core.distribution import Distribution
 from evenscale.core.keys import Keys
@@ -59,22 +59,22 @@ class Split:
             raise SettingsError(f"--test-size is {share}. Give a share from 0 up to 1, such as 0.2.")
         return cls(0.0 if test_file else 0.2 if share is None else share, test_file, order_by, seed)
 
-    def census(self, sheet: Sheet, target: str | None) -> Census:
+    def census(self, target: str | None, order: Order | None, sheet: Sheet) -> Census:
         rows = sheet.values.height
-        if self.share and self.order_by is not None and rows:
-            readings = readings_of(sheet, self.order_by)
+        if order and rows:
+            readings = readings_of(sheet, order)
             return Census([rows], None, {pattern: Distribution(times) for pattern, times in readings.items()})
-        classes = _count_classes(sheet, target) if self.share and target is not None else None
+        classes = _count_classes(sheet, target) if target is not None and not order else None
         return Census([rows], None if classes is None else [classes], None)
 
-    def choosers(self, census: Census, target: str | None) -> tuple[list[Chooser], str]:
+    def choosers(self, census: Census, target: str | None, order: Order | None) -> tuple[list[Chooser], str]:
         """One for each batch, and how they choose."""
         if (rows := sum(census.rows)) < 2:
             raise EvenscaleError("One row cannot be split. Use --test-size 0.")
         wanted = min(max(ceil(round(rows * self.share, 6)), 1), rows - 1)
-        if self.order_by is not None:
-            cuts = _cuts(self.order_by, census.readings or {}, rows, wanted)
-            return [partial(_latest, self.order_by, cuts)] * len(census.rows), f"the latest by {self.order_by!r}"
+        if order:
+            cuts = _cuts(order.name, census.readings or {}, rows, wanted)
+            return [partial(_latest, order, cuts)] * len(census.rows), f"the latest by {order.name!r}"
         how, labels = f"at random, seed {self.seed}", _classes_among(census.classes or [], rows)
         counts = np.array([[size] for size in census.rows])
         if labels:
@@ -146,10 +146,10 @@ def _cuts(name: str, readings: Mapping[str, Distribution], rows: int, wanted: in
     return cuts
 
 
-def _latest(name: str, cuts: Mapping[str, float], sheet: Sheet) -> Array:
+def _latest(order: Order, cuts: Mapping[str, float], sheet: Sheet) -> Array:
     if sheet.values.is_empty():
         return np.zeros(0, bool)
-    readings = readings_of(sheet, name)
+    name, readings = order.name, readings_of(sheet, order)
     held, *others = (readings[pattern] >= cut for pattern, cut in cuts.items())
     if any(not np.array_equal(held, other) for other in others):
         raise EvenscaleError(

@@ -1,8 +1,9 @@
 """What was learned: for each column, plain numbers and the reason for them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal
 
+import numpy as np
 from msgspec import Meta, Struct
 
 from evenscale.core.steps import Steps
@@ -14,6 +15,14 @@ Count = Annotated[int, Meta(ge=0)]
 Unit = Annotated[str, Meta(pattern=r"^(float|integer|(datetime|timedelta)64\[(Y|M|W|D|h|m|s|ms|us|ns)\])\Z")]
 # The code of a category that the training rows did not hold.
 UNSEEN = -2
+
+
+def numeric_codes(codes: Iterable[Label]) -> list[float]:
+    """The missing codes that are numbers. One such as -999.9 also counts as float32 has it, in case of widening."""
+    numbers = [code for code in codes if not isinstance(code, str)]
+    # Not a plain whole number, whose rounding could be a real value.
+    narrow = [float(np.float32(code)) for code in numbers if code % 1 or 2**53 < abs(code) < 1e38]
+    return list(dict.fromkeys(numbers + narrow))
 
 
 class Encoding(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -29,7 +29,7 @@ class CategoryProfile(Struct, frozen=True, forbid_unknown_fields=True, tag="cate
 
 
 class Profile(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """The columns that the scaler scales or encodes, and its flags, if they held a value."""
+    """The columns that the scaler scales or encodes, its flags and its groups, if they held a value."""
 
     rows: Count
     named: bool

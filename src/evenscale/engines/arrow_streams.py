@@ -48,5 +48,9 @@ def worked(work: Work, batches: Iterable[Any], schema: Any) -> Iterator[Any]:
     for batch in batches:
         with rows_from(first_row):
             result = work(as_table(pa.Table.from_batches([batch])))
-        yield from result.cast(schema).to_batches()
+        # Only where needed: pyarrow's cast loses the offset of a run-end encoded slice.
+        columns = [
+            own if own.type == to else own.cast(to) for own, to in zip(result.columns, schema.types, strict=True)
+        ]
+        yield from pa.table(columns, schema=schema).to_batches()
         first_row += batch.num_rows

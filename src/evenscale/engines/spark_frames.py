@@ -1,6 +1,7 @@
 """Spark DataFrames. Rows reach Python as Arrow batches, and only summaries reach the driver."""
 
 import pickle
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -12,7 +13,7 @@ from pyspark.sql.types import StructField, StructType
 
 from evenscale.engines.arrow_streams import gathered, result_schema, worked
 from evenscale.engines.source import Source, Work, in_partition, summarise_in_turn
-from evenscale.errors import EvenscaleError
+from evenscale.errors import EvenscaleError, listing
 from evenscale.scaling.passes import FAN_IN, Merged, merged
 from evenscale.tables.base import Table
 
@@ -24,6 +25,9 @@ class SparkSource(Source):
         self.schema = frame.schema
         # mapInArrow reads each name as an expression, so one with a dot would fail.
         self.frame = frame.toDF(*(f"c{position}" for position in range(len(self.schema))))
+
+    def option(self, name: str) -> str:
+        return str(self.frame.sparkSession.conf.get(f"spark.sql.{name}"))
 
     def reduce(self, summarise: Callable[[Table], Merged]) -> Merged | None:
         names = self.schema.names
@@ -43,17 +47,21 @@ class SparkSource(Source):
         return result
 
     def map(self, work: Work) -> Any:
-        before = to_arrow_schema(self.schema)
+        before = to_arrow_schema(self.schema, timezone=self.option("session.timeZone"))
         after = result_schema(work, before)
 
         def field(new: Any) -> Any:
             # A column that passes through keeps its Spark type, which Arrow may not tell from another.
             same = new.name in before.names and before.field(new.name).type == new.type
-            spark_type = self.schema[new.name].dataType if same else from_arrow_type(new.type)
-            return StructField(new.name, spark_type)
+            own = self.schema[new.name] if same else StructField(new.name, from_arrow_type(new.type))
+            return StructField(own.name, own.dataType, metadata=own.metadata)
+
+        spellings = Counter(name.lower() for name in after.names)
+        if self.option("caseSensitive") != "true" and (alike := [n for n in after.names if spellings[n.lower()] > 1]):
+            raise EvenscaleError(f"Spark ignores case, so it cannot have {listing(alike)}. Spell the categories alike.")
 
         schema = StructType([field(new) for new in after])
-        wanted = to_arrow_schema(schema)
+        wanted = to_arrow_schema(schema, timezone=self.option("session.timeZone"))
 
         def apply(batches: Iterable[Any]) -> Iterator[Any]:
             with in_partition():

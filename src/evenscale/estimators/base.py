@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -83,7 +84,7 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         first = "_seen" not in vars(self)
         if (source := as_source(X)) is not None:
             batch = self._seen_in(source, sample_weight, reset=first)
-        elif has_no_rows(X):
+        elif has_no_rows(X) or (sample_weight is not None and not np.any(sample_weight)):
             return self
         else:
             summary, encodings, samples, _ = self._summarise(
@@ -215,6 +216,9 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if (xp := namespace_of(X)) is not None:
             return learned.shortcuts.array(X, xp, inverse)
         if (source := as_source(X)) is not None:
+            chosen = vars(self).get("_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+            if chosen != "default" and not inverse:
+                raise SettingsError(f"The output {chosen!r} would gather the lazy rows. Use set_output to undo that.")
             return source.map(partial(self._for_workers()._apply_to_batch, inverse=inverse))
         data = as_numeric(X)
         if not inverse:

@@ -98,8 +98,8 @@ class Serving(TableTransformer, auto_wrap_output_keys=None):  # type: ignore[cal
     def unscale(self, coef: Any, intercept: Any = 0.0, *, columns: Sequence[str] | None = None) -> tuple[Any, Any]:
         """The coefficients and intercept of a linear model of the scaled columns, in the original units.
 
-        `coef` is an array with the columns last, or a dict or pandas object that names them. If the model saw
-        only some of the outputs, or saw them in another order, name them in `columns`.
+        `coef` is the fitted model, a dict or pandas object that names the columns, or an array with the columns last.
+        If that has only some of the outputs, or has them in another order, name them in `columns`.
 
         Examples
         --------

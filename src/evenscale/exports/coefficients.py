@@ -14,6 +14,11 @@ from evenscale.exports.formulas import is_numeric
 
 def unscale(plan: Plan, coef: Any, intercept: Any = 0.0, *, columns: Sequence[str] | None = None) -> tuple[Any, Any]:
     """The coefficients' last axis follows `columns`, or their own names if they have some."""
+    if hasattr(coef, "fit"):
+        if not hasattr(coef, "coef_"):
+            raise EvenscaleError(f"The {type(coef).__name__} has no coef_. Give a linear model that has been fitted.")
+        known = getattr(coef, "feature_names_in_", None) if columns is None else columns
+        return unscale(plan, coef.coef_, coef.intercept_, columns=None if known is None else list(known))
     named = isinstance(coef, Mapping)
     weights = np.array(list(coef.values()) if named else coef, np.float64, ndmin=1)
     if columns is None and hasattr(coef, "keys"):

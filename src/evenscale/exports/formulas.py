@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenscale.core.operations import Value
-from evenscale.core.plan import UNSEEN, ColumnPlan, Label, Plan
+from evenscale.core.plan import UNSEEN, ColumnPlan, Label, Plan, numeric_codes
 from evenscale.core.steps import Bucket, Fill, Steps
 from evenscale.errors import EvenscaleError, listing, suggestion
 from evenscale.exports.graph import Node
@@ -210,11 +210,8 @@ class Formulas:
             return run_steps(x, own, ops, inverse=self.inverse)
 
         x = checked(cell, ops)
-        if codes := [code - origin for code in self.codes if not isinstance(code, str)]:
-            with np.errstate(over="ignore"):  # A float32 column holds a code in its own rounding.
-                narrow = [] if origin else np.array(codes, np.float32).tolist()
-            hidden = [cell == code for code in dict.fromkeys(codes + narrow) if abs(code) <= LARGEST]
-            x = ops.where(reduce(or_, hidden), nan, x) if hidden else x
+        if codes := numeric_codes(self.codes):
+            x = ops.where(reduce(or_, [cell == code - origin for code in codes]), nan, x)
         y = run(x, steps[0]) if key is None else by_key(x, key, steps, run, ops)
         fills = not self.inverse and any(isinstance(step, Fill) for own in steps for step in own)
         # Infinity was made missing, and must not pass for a gap that was filled.

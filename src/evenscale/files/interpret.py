@@ -19,8 +19,14 @@ class Interpreted(NamedTuple):
     as_typed: pl.Series
 
 
-# The decimal mark of each column that has shown one.
-Notation = Mapping[str, str]
+class Notation(NamedTuple):
+    """What columns of numbers have shown: a decimal mark, and a currency or percent sign ("" if they have none)."""
+
+    marks: Mapping[str, str] = {}
+    units: Mapping[str, str] = {}
+
+    def before(self, later: "Notation") -> "Notation":
+        return Notation({**later.marks, **self.marks}, {**later.units, **self.units})
 
 
 def interpret(
@@ -28,7 +34,7 @@ def interpret(
 ) -> tuple[dict[str, Interpreted], Notation]:
     def numeric_column(series: pl.Series) -> Column | None:
         wanted = expected(series.name)
-        if wanted == "number":
+        if wanted in ("number", "likely number"):
             return Column(series, options.missing)
         if wanted == "text" or cells.typed or not could_be_numeric(series, options.missing):
             return None
@@ -38,27 +44,32 @@ def interpret(
     texts = [series for series in cells.frame if series.dtype == pl.String]
     looked_through = spread(numeric_column, texts, cells.frame.height * len(texts))
     numeric = {column.name: column for column in looked_through if column}
-    own_marks = {name: options.decimal or earlier.get(name) or column.decimal() for name, column in numeric.items()}
+    own_marks = {
+        name: options.decimal or earlier.marks.get(name) or column.decimal() for name, column in numeric.items()
+    }
     parsed = {series.name: "." for series in cells.frame if cells.decimals and series.dtype.is_float()}
-    marks = {**earlier, **parsed, **{name: mark for name, mark in own_marks.items() if mark}}
+    marks = {**earlier.marks, **parsed, **{name: mark for name, mark in own_marks.items() if mark}}
     file_marks = set(marks.values()) | cells.decimals
     comma_columns = list(marks.values()).count(",")
-    result = {}
+    result, units = {}, dict(earlier.units)
     for series in cells.frame.iter_columns():
-        name = series.name
-        if name in numeric:
-            try:
-                decimal = own_marks[name] or _shared_decimal(numeric[name], file_marks, cells.separator)
-                commas_elsewhere = comma_columns > (own_marks[name] == ",")
-                result[name] = _as_numbers(
-                    numeric[name], decimal, commas_elsewhere or _shows_notation(numeric[name], decimal, cells)
-                )
-                continue
-            except CellError:
-                if expected(name) != "any":
-                    raise
+        name, wanted = series.name, expected(series.name)
         result[name] = Interpreted(series, series, series)
-    return result, marks
+        try:
+            if column := numeric.get(name):
+                decimal = own_marks[name] or _shared_decimal(column, file_marks, cells.separator)
+                surely = comma_columns > (own_marks[name] == ",") or _shows_notation(column, decimal, cells)
+                read = _as_numbers(column, decimal, surely, settled=wanted in ("number", "likely number"))
+                units |= _unit_of(column, units.get(name))
+                if (read.values.dtype.is_float() and column.present) or column.irregular.str.contains("[.,]").any():
+                    marks[name] = decimal
+                result[name] = read
+            elif series.dtype.is_numeric() and series.count() and units.setdefault(name, "") == "%":
+                raise CellError(name, series.is_not_null().arg_true()[0], f"the number {_other_unit('%')}")
+        except CellError:
+            if wanted not in ("any", "likely number"):
+                raise
+    return result, Notation(marks, units)
 
 
 def _shared_decimal(column: Column, file_marks: set[str], separator: str) -> str:
@@ -80,7 +91,7 @@ def _shows_notation(column: Column, decimal: str, cells: Cells) -> bool:
     return decimal != cells.separator and bool(column.irregular.str.contains(f"[,{decimal}]").any())
 
 
-def _as_numbers(column: Column, decimal: str, surely: bool) -> Interpreted:
+def _as_numbers(column: Column, decimal: str, surely: bool, *, settled: bool) -> Interpreted:
     """Cells that are passed through get plain notation only if they are `surely` numbers."""
     values, digits = column.read(decimal)
     name, present = column.name, column.cells.is_not_null()
@@ -89,20 +100,34 @@ def _as_numbers(column: Column, decimal: str, surely: bool) -> Interpreted:
         values.is_null() & present,
         f"is not a number, but the column is numeric. Correct it, declare it with --missing, or use --text {name!r}.",
     )
-    if not column.present:  # Nothing shows that its marks mean "missing": NA may be Namibia.
-        return Interpreted(values, column.text, column.text if column.text.count() else values)
+    if (
+        not column.present
+    ):  # Unless other rows are numbers, nothing shows that its marks mean missing: NA may be Namibia.
+        text = column.cells if settled else column.text
+        return Interpreted(values, text, text if text.count() else values.cast(pl.Int64))
     if not column.has_symbols:
         plain = surely or digits is column.cells or digits.equals(column.cells)
         text = digits if plain else column.cells
         return Interpreted(values, text, values if plain and column.codes.is_empty() else text)
-    symbols = column.symbols
-    usual = symbols.drop_nulls()[0]
-    # A bare amount among prices is one more price, but a bare number among percentages may be a fraction.
-    odd = symbols.ne_missing(usual) & present if usual == "%" else symbols != usual
-    _refuse_any(
-        column, odd, f"differs in its unit from the cells with {usual!r}. Use one currency or percent sign throughout."
-    )
     return Interpreted(values, column.cells, column.cells)
+
+
+def _unit_of(column: Column, earlier: str | None) -> dict[str, str]:
+    """Refuses a second unit. A bare amount among prices is one more, but among percentages it may be a fraction."""
+    if not column.has_symbols and earlier != "%":
+        return {column.name: earlier or ""} if column.present else {}
+    symbols = column.symbols
+    usual = earlier or symbols.drop_nulls()[0]
+    if usual == "%" and earlier == "":
+        _refuse_any(column, symbols.is_not_null(), _other_unit(""))
+    odd = symbols.ne_missing(usual) & column.cells.is_not_null() if usual == "%" else symbols != usual
+    _refuse_any(column, odd, _other_unit(usual))
+    return {column.name: usual}
+
+
+def _other_unit(usual: str) -> str:
+    others = f"the cells with {usual!r}" if usual else "the plain numbers before it"
+    return f"differs in its unit from {others}. Use one currency or percent sign throughout."
 
 
 def _refuse_any(column: Column, rows: pl.Series, problem: str) -> None:

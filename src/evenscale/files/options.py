@@ -14,8 +14,9 @@ MOST_LINE_BYTES = 1 << 24
 _MOST_PART_BYTES = 1 << 26
 
 Format = Literal["csv", "parquet", "arrow", "jsonl", "xlsx"]
-# What a column must be. "infer" lets the cells decide and refuses stray ones; "any" refuses nothing.
-Expected = Literal["number", "text", "infer", "any"]
+# What a column must be. "infer" lets the cells decide and refuses stray ones; "any" refuses nothing, and
+# nor does "likely number", which is "any" once earlier rows have been numbers.
+Expected = Literal["number", "text", "infer", "any", "likely number"]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The one reader: files of any supported format, as one table that comes in batches.
 
-The first batch settles what the columns are. After that, any batch can be read alone, and on any machine.
+The first batch that has a value in a column settles what it is. After that, any batch can be read alone, anywhere.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -38,6 +38,16 @@ class _Agreement:
     settled: Expectations
     notations: Mapping[Dialect, Notation] = field(default_factory=dict)
 
+    @property
+    def unsettled(self) -> list[str]:
+        """The columns that have had no value, or nothing but marks such as NA, which may yet prove to be words."""
+        return [name for name, expected in self.settled.columns.items() if expected in ("infer", "any")]
+
+    def before(self, later: "_Agreement") -> "_Agreement":
+        settled = {**self.settled.columns, **{name: later.settled.of(name) for name in self.unsettled}}
+        both = {key: own.before(later.notations.get(key, Notation())) for key, own in self.notations.items()}
+        return replace(self, settled=Expectations(settled, "any"), notations={**later.notations, **both})
+
 
 class FileBatch(NamedTuple):
     parts: Sequence[Part]
@@ -56,7 +66,7 @@ class FileBatch(NamedTuple):
             whole = run[0]._replace(frame=stacked([own.frame for own in run], names), decimals=decimals)
             try:
                 columns, notation = interpret(
-                    whole, agreement.settled.of, agreement.options, agreement.notations.get(dialect, {})
+                    whole, agreement.settled.of, agreement.options, agreement.notations.get(dialect, Notation())
                 )
             except CellError as error:
                 raise located(error, _locator(run)) from None
@@ -91,8 +101,18 @@ def open_table(
     first, *others = _in_batches(parts)
     agreement = _Agreement(options, parts[0].label, known, known)
     batch = FileBatch(first, agreement)
-    sheet, agreement = batch.joined([opening, *(_read_later(part, agreement) for part in first[1:])])
+    cells = [opening, *(_read_later(part, agreement) for part in first[1:])]
+    sheet, agreement = batch.joined(cells)
+    if others and not sheet.typed and agreement.unsettled:
+        for later in each(_agreement_after, [FileBatch(own, agreement) for own in others]):
+            if not (agreement := agreement.before(later)).unsettled:
+                break
+        sheet = (batch := FileBatch(first, agreement)).joined(cells)[0]
     return Dataset(sheet, [batch, *(FileBatch(own, agreement) for own in others)])
+
+
+def _agreement_after(batch: FileBatch) -> _Agreement:
+    return batch.joined([_read_later(part, batch.agreement) for part in batch.parts])[1]
 
 
 def _in_batches(parts: Sequence[Part]) -> list[list[Part]]:
@@ -156,4 +176,4 @@ def _settled(series: pl.Series, expectations: Expectations) -> Expected:
     expected = expectations.of(series.name)
     if expected not in ("infer", "any") or not series.count():
         return expected
-    return "text" if not series.dtype.is_numeric() else "number" if expected == "infer" else expected
+    return "text" if not series.dtype.is_numeric() else "number" if expected == "infer" else "likely number"

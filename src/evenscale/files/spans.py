@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from evenscale.errors import EvenscaleError
 from evenscale.files.options import MOST_LINE_BYTES, line_too_long
 
@@ -56,10 +58,16 @@ def _record_end(text: bytes, quoted: re.Pattern[bytes] | None) -> int:
     """Just past the last line end that is not inside a cell, or 0."""
     end = len(text)
     while end := text.rfind(b"\n", 0, end) + 1 or text.rfind(b"\r", 0, end - 1) + 1:
-        # An odd count is rare, and may be due to an inch mark, so only then are the cells followed.
-        if quoted is None or b'"' not in text or text.count(b'"', 0, end) % 2 == 0:
+        if quoted is None or b'"' not in text or _quotes_pair_up(text, end):
             break
         if (closed := quoted.match(text, 0, end)) is None or closed.end() == end:
             break
         end = closed.end()
     return end
+
+
+def _quotes_pair_up(text: bytes, end: int) -> bool:
+    """Whether no line has an odd number, as one with an inch mark or an open cell does."""
+    characters = np.frombuffer(text, np.uint8, end)
+    line_ends = np.flatnonzero(characters == text[end - 1])
+    return not (np.searchsorted(np.flatnonzero(characters == ord('"')), line_ends) & 1).any()

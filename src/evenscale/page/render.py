@@ -51,10 +51,11 @@ def report_page(
             verdict = (drift := check_drift(profile, later.table)).verdict
         except EvenscaleError as error:
             verdict = f"The test rows could not be checked for drift. {error}"
-    drifted = {name: "; ".join(drift[name].alarms.values()) for name in drift.drifted_columns} if drift else {}
+    findings = {} if drift is None else dict(drift)
+    drifted = {name: "; ".join(own.alarms.values()) for name, own in findings.items() if own.drifted}
     pairs = [(card, own) for card, own in zip(cards, tests, strict=False) if card.column.kind != "dropped"]
     pairs = [(card, own) for card, own in pairs if card.labels or (card.missing < 1 and card.before is not None)]
-    indices = {name: own.psi for name, own in (drift or {}).items() if own.psi is not None}
+    indices = {name: own.psi for name, own in findings.items() if own.psi is not None}
     pairs.sort(key=lambda pair: (pair[0].name not in drifted, -indices.get(pair[0].name, -1)))
 
     found = concerns(cards, drifted, tests)

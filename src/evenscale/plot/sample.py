@@ -34,6 +34,8 @@ class Sample:
     @classmethod
     def of(cls, scaler: Any, data: Any) -> "Sample":
         """`scaler` is a fitted one, or a method to learn from `data`."""
+        if hasattr(scaler, "shape"):
+            raise SettingsError("Give a fitted scaler or a method first, and then the unscaled rows.")
         table = as_table(data)
         return cls(plan_of(scaler) if hasattr(scaler, "fit") else learn(table, Settings.of(scaler)), table)
 

@@ -1,5 +1,6 @@
 """The profile of the training rows, from their survey."""
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 
@@ -8,8 +9,9 @@ import numpy as np
 from evenscale.core.digest import Digest
 from evenscale.core.held import Held
 from evenscale.core.outline import sample_size
-from evenscale.core.plan import Encoding, Plan
+from evenscale.core.plan import Encoding, Label, Plan
 from evenscale.core.profile import CategoryProfile, NumberProfile, Profile
+from evenscale.scaling.groups import Group, label_order
 from evenscale.scaling.looks import Look
 from evenscale.scaling.survey import Survey
 
@@ -17,10 +19,16 @@ _LEVELS = np.arange(1, 20) / 20
 
 
 def profile_of(survey: Survey, plan: Plan) -> Held[Profile | None]:
-    return Held(partial(_profile, plan, survey.looks, survey.encodings, survey.outline))
+    return Held(partial(_profile, plan, survey.looks, survey.group_sizes, survey.encodings, survey.outline))
 
 
-def _profile(plan: Plan, looks: Mapping[str, Look], encodings: Mapping[str, Encoding], held: Held[Digest]) -> Profile:
+def _profile(
+    plan: Plan,
+    looks: Mapping[str, Look],
+    group_sizes: Mapping[Group, int],
+    encodings: Mapping[str, Encoding],
+    held: Held[Digest],
+) -> Profile:
     outline = held.value
     positions = {name: position for position, name in enumerate(outline.names)}
     sampled_share = min(sample_size(len(positions)) / plan.rows, 1.0)
@@ -32,6 +40,12 @@ def _profile(plan: Plan, looks: Mapping[str, Look], encodings: Mapping[str, Enco
         if column.categories:
             counts = looks[name].counts or {}
             columns[name] = CategoryProfile(column.categories, tuple(counts[label] for label in column.categories))
+        elif column.kind == "group" and group_sizes:
+            sizes, place = Counter[Label](), plan.by.index(name)
+            for group, size in group_sizes.items():
+                sizes[group[place]] += size
+            labels = tuple(sorted(sizes, key=label_order))
+            columns[name] = CategoryProfile(labels, tuple(sizes[label] for label in labels))
         elif column.kind in ("number", "flag") and (count := int(moments.count[positions[name]])):
             least, greatest, mean, deviation = facts[positions[name]]
             cuts, shares = _cuts(outline, positions[name])

@@ -56,7 +56,8 @@ class Survey:
             # A batch in which a column is empty says nothing of its type.
             if not self.holds_values(name) or not other.holds_values(name):
                 source = other if other.holds_values(name) else self
-                looks[name] = source.looks[name].after(self.rows if source is other else 0)
+                own = source.looks[name].after(self.rows if source is other else 0)
+                looks[name] = own._replace(coded=look.coded or other.looks[name].coded)
                 encodings |= {name: source.encodings[name]} if looks[name].numeric else {}
             else:
                 looks[name] = look.merge(other.looks[name].after(self.rows), name)

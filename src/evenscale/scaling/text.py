@@ -29,7 +29,7 @@ def names_an_identifier(name: str) -> bool:
     words = [word.lower() for word in _WORD.findall(name)]
     if not words:
         return not name.strip("# ")
-    alone = words in (["index"], ["idx"], ["row"], ["unnamed"])
+    alone = words in (["index"], ["idx"], ["row"], ["unnamed"], ["index", "level"])
     return alone or words[0] in _IDENTIFYING - {"key"} or words[-1] in _IDENTIFYING | _NUMBERING
 
 

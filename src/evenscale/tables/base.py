@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from evenscale.core.columns import Columns
-from evenscale.core.plan import Encoding, Label
+from evenscale.core.plan import Encoding, Label, numeric_codes
 from evenscale.errors import CellError, EvenscaleError, listing
 from evenscale.kernels.jit import Array, Integers
 from evenscale.tables.encoding import FLOAT, FLOATS, Times, as_floats, encoding_of, is_plain
@@ -135,7 +135,7 @@ class Table(ABC):
         self, names: Sequence[str], encodings: Sequence[Encoding] = (), missing: Sequence[Label] = ()
     ) -> Columns:
         """The columns as floats, with NaN in place of the `missing` codes."""
-        codes = [code for code in missing if not isinstance(code, str)]
+        codes = numeric_codes(missing) if missing else []
         if names and all(map(is_plain, set(encodings))) and (block := self.block(names)) is not None:
             return Columns([as_floats(names[0], _masked(block, codes))], names)
         blocks = []

@@ -85,7 +85,7 @@ def from_floats(name: str, floats: Floats, encoding: Encoding) -> Array | Times:
     missing = np.isnan(floats)
     dtype = np.uint64 if encoding.origin >= 1 << 63 else np.int64
     steps, limits = np.rint(np.where(missing, 0, floats).astype(np.float64)), np.iinfo(dtype)
-    beyond = (abs(steps) >= 2.0**63) | (steps <= limits.min - encoding.origin) | (steps >= limits.max - encoding.origin)
+    beyond = (abs(steps) >= 2.0**63) | (steps <= limits.min - encoding.origin) | (steps > limits.max - encoding.origin)
     for row in np.flatnonzero(beyond)[:1]:
         raise CellError(name, int(row), overflow_problem(np.dtype(dtype)))
     whole = steps.astype(np.int64).astype(dtype) + dtype(encoding.origin)

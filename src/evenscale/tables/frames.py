@@ -9,6 +9,7 @@ import narwhals as nw
 import numpy as np
 
 from evenscale.core.columns import Columns
+from evenscale.errors import EvenscaleError
 from evenscale.kernels.jit import Array, Integers
 from evenscale.tables.base import (
     FLOAT_TYPES,
@@ -50,6 +51,10 @@ class FrameTable(Table):
 
     @abstractmethod
     def _new_floats(self, values: Array) -> Any: ...
+
+    @abstractmethod
+    def _factorised(self, column: Any) -> tuple[Array, list[Any]]:
+        """Each value's position among the distinct ones, or -1 for null; and those."""
 
     @abstractmethod
     def _assemble(self, columns: dict[str, Any]) -> Any: ...
@@ -118,12 +123,15 @@ class FrameTable(Table):
             return Labelled(np.full(len(column), -1), [])
         if self.type_of(name) == "integer" and (labelled := labelled_by_counting(self.values(name)[:rows])):
             return labelled
-        if column.dtype.is_float():
-            column = column.fill_nan(None)
-        labels = column.drop_nulls().unique().to_list()
-        recoded = nw.col("value").replace_strict(labels, range(len(labels)), default=-1, return_dtype=nw.Int64)
-        codes = column.to_frame().select(recoded)["value"]  # As an expression, it runs on threads.
-        return Labelled(codes.fill_null(-1).to_numpy(), list(map(as_label, labels)))
+        if (
+            column.dtype == nw.Datetime and getattr(column.dtype, "time_unit", "") == "ns"
+        ):  # A label is no finer than Python's own times.
+            column = column.dt.truncate("1us")
+        try:
+            codes, labels = self._factorised((column.fill_nan(None) if column.dtype.is_float() else column).to_native())
+        except NotImplementedError:
+            raise EvenscaleError(f"Column {name!r} has a type that cannot be a label. Convert it to text.") from None
+        return Labelled(codes.astype(np.int64, copy=False), list(map(as_label, labels)))
 
     def _take(self, rows: Integers) -> Self:
         return type(self)(self.frame[rows].to_native())  # type: ignore[call-arg]

@@ -34,5 +34,10 @@ class PolarsTable(FrameTable):
     def _new_floats(self, values: Array) -> pl.Series:
         return pl.Series(values)
 
+    def _factorised(self, column: pl.Series) -> tuple[Array, list[Any]]:
+        labels = column.drop_nulls().unique()
+        recoded = pl.first().replace_strict(labels, pl.int_range(len(labels), eager=True), default=-1)
+        return column.to_frame().select(recoded).to_series().to_numpy(), labels.to_list()  # An expression uses threads.
+
     def _assemble(self, columns: dict[str, Any]) -> pl.DataFrame:
         return pl.DataFrame(columns)
