@@ -343,6 +343,16 @@ def test_tuned_weights_a_wide_table_from_fewer_rows(rng):
     assert min(tuning.weights.values()) > 0
 
 
+def test_a_target_given_by_name_is_kept_and_is_no_input(rng, tmp_path):
+    table = pd.DataFrame(rng.lognormal(size=(200, 4)), columns=list("abcd"))
+    whole = table.assign(y=np.log(table["a"]) + rng.normal(0, 0.3, 200))
+    es.Scaler("tuned", model="knn").fit(whole, "y").save(tmp_path / "scaler.json")
+    loaded, apart = es.load(tmp_path / "scaler.json"), es.Scaler("tuned", model="knn").fit(table, whole["y"])
+    pd.testing.assert_frame_equal(loaded.transform(whole), apart.transform(table).assign(y=whole["y"]))
+    assert "tuning gained" in loaded.explain()["a"].reason
+    assert loaded.method == "tuned"
+
+
 def test_tuned_says_what_it_needs(rng):
     x, y = needles(rng, 50, 3)
     with pytest.raises(es.SettingsError, match="needs the target"):

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.metrics import get_scorer
 
 from evenscale.advice.excerpt import Excerpt, excerpt_of
-from evenscale.advice.models import SCORING, SUPERVISED, Target, build_model, default_splits, task_of
+from evenscale.advice.models import SCORING, SUPERVISED, Target, Task, build_model, default_splits, task_of
 from evenscale.advice.tuning_evidence import z_scores
 from evenscale.advice.tuning_trials import SHAPES, Candidate, Lesson
 from evenscale.core.plan import ColumnPlan, Plan
@@ -21,7 +21,7 @@ from evenscale.kernels.jit import Array, Floats
 from evenscale.methods.auto import NO_CURVE
 from evenscale.methods.base import Chain
 from evenscale.scaling.roles import assign_roles
-from evenscale.scaling.settings import Assignment, Settings
+from evenscale.scaling.settings import Assignment, Settings, find_column
 from evenscale.tables.base import Table
 
 MOST_ROWS = 2000
@@ -68,17 +68,14 @@ def _weighted(steps: Steps, weight: float) -> Steps:
 
 
 def tune(table: Table, y: Any, settings: Settings, estimator: Any = None) -> Tuning:
-    """Tune the numeric columns that `settings` does not name. `y` has a value for each row.
+    """Tune the numeric columns that `settings` does not name. `y` is values, a column's name or a `Target`.
 
     A classifier or regressor given as `estimator` is what is scored. Otherwise the family's built-in model is.
     """
-    if y is None:
-        raise SettingsError("The method 'tuned' needs the target. Give `y` or --target, or use 'auto'.")
     settings, own_task = replace(settings, chain=SHAPES[0]), task_of(estimator)
-    target = Target.of(y, table.rows, own_task)
-    if target.task == "regression":  # A code such as 0, meant for the columns, must not erase a class.
-        known = ~np.isin(target.values, [code for code in settings.missing if not isinstance(code, str)])
-        target = Target(target.task, target.values[known], target.rows[known])
+    target = _target(table, y, own_task, settings)
+    if isinstance(y, str):  # Kept, it stays in its own unit and out of the model's input.
+        settings = replace(settings, keep=(*settings.keep, y))
     roles = assign_roles(table, settings)
     numeric = [name for name, role in roles.items() if role.kind == "number" and not role.chain]
     if settings.model == "tree" or not numeric:
@@ -117,6 +114,19 @@ def tune(table: Table, y: Any, settings: Settings, estimator: Any = None) -> Tun
         {name: _reason(whole.applier(0).by_name[name], SHAPES[shape]) for name, shape in shapes.items()},
         dict(zip(free, whole.weights.tolist(), strict=True)) if candidates[best].weighted else {},
     )
+
+
+def _target(table: Table, y: Any, task: Task | None, settings: Settings) -> Target:
+    if y is None:
+        raise SettingsError("The method 'tuned' needs the target. Give `y` or --target, or use 'auto'.")
+    if isinstance(y, Target):
+        return y
+    named = isinstance(y, str)
+    target = Target.in_table(table, find_column(table.positions, y), task) if named else Target.of(y, table.rows, task)
+    if target.task == "classification":
+        return target  # A missing-value code such as 0, meant for the columns, must not erase a class.
+    known = ~np.isin(target.values, [code for code in settings.missing if not isinstance(code, str)])
+    return Target(target.task, target.values[known], target.rows[known])
 
 
 def _reason(simple: ColumnPlan, chain: Chain) -> str:

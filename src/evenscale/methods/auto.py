@@ -74,6 +74,4 @@ class Tuned(Auto, frozen=True, tag="tuned"):
     effect: ClassVar[str] = "chosen by cross-validation"
 
     def choose(self, summary: Summary, family: Family | None) -> list[Choice]:
-        raise SettingsError(
-            "'tuned' works only as the main method of Scaler.fit(X, y), on rows in memory. Use 'auto' here."
-        )
+        raise SettingsError("'tuned' works only as the main method, with a target and rows in memory. Use 'auto' here.")
