@@ -363,3 +363,18 @@ def test_tuned_says_what_it_needs(rng):
         Fitted(x, y, KNeighborsClassifier(500))
     with pytest.raises(es.SettingsError, match="only as the main method"):
         es.Scaler("standard", columns={0: methods.Tuned()}).fit(x, y)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("unit", [1e-20, 1, 1e20])
+def test_any_finite_prediction_inverts_in_order(dtype, unit, rng):
+    scaler = es.Scaler().fit((rng.lognormal(size=300) * unit).astype(dtype))
+    far = np.geomspace(1, np.finfo(dtype).max / 10, 60)
+    back = scaler.inverse_transform(np.concatenate([-far[::-1], far]).astype(dtype))
+    assert scaler.explain()["x0"].method == "taper"
+    assert np.isfinite(back).all()
+    assert (back[1:] >= back[:-1]).all()
+
+
+def test_a_fractional_code_is_noticed_in_float32():
+    assert "missing=-999.9)" in es.Scaler().fit(np.float32([18, 19, 20, 21, 22, -999.9] * 5)).explain()["x0"].reason

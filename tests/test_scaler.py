@@ -107,7 +107,7 @@ def test_a_missing_column_is_named_unless_it_is_kept(people):
 @containers
 def test_an_unseen_category_is_all_zeros_and_reported(people, make):
     scaler = es.Scaler().fit(people)
-    with pytest.warns(es.UnseenCategoryWarning, match="'city' has 'Lima' in 2 of 2 rows"):
+    with pytest.warns(es.UnseenCategoryWarning, match="'city' has 'Lima' in 2 of its rows"):
         result = scaler.transform(make(people.head(2).assign(city="Lima")))
     assert as_polars(result)["city_Cork", "city_Oslo", "city_Rome"].rows() == [(0, 0, 0)] * 2
     assert as_polars(scaler.inverse_transform(result))["city"].to_list() == [None, None]

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.metrics import get_scorer
 
 from evenscale.advice.excerpt import Excerpt, excerpt_of
-from evenscale.advice.models import SCORING, SUPERVISED, Target, Task, build_model, default_splits, task_of
+from evenscale.advice.models import SCORING, SUPERVISED, Target, Task, build_model, default_splits, seeded, task_of
 from evenscale.advice.tuning_evidence import z_scores
 from evenscale.advice.tuning_trials import SHAPES, Candidate, Lesson
 from evenscale.core.plan import ColumnPlan, Plan
@@ -97,7 +97,7 @@ def tune(table: Table, y: Any, settings: Settings, estimator: Any = None) -> Tun
     candidates = [Candidate("auto"), Candidate("own" if width <= _MOST_SHAPED else "standard")]
     candidates += [candidate._replace(weighted=True) for candidate in candidates if weighs]
     family = settings.model if settings.model in SUPERVISED else "knn"
-    model = _seeded(estimator) if own_task else build_model(str(family), target.task, sample.rows // 2)
+    model = seeded(estimator) if own_task else build_model(str(family), target.task, sample.rows // 2)
     with warnings.catch_warnings(action="ignore"):  # They would be about folds that the user never sees.
         scores = _cross_validate(model, candidates, sample, sample_settings, free, target)
         best, gain = _clear_winner(scores, 0.0 if target.task == "regression" else 1 / len(set(target.values)))
@@ -138,11 +138,6 @@ def _has_a_scale(values: Floats) -> bool:
     """Constant columns and columns of 0 and 1 have none."""
     present = values[values == values]
     return len(present) > 0 and present.min() < present.max() and not np.isin(present, (0, 1)).all()
-
-
-def _seeded(estimator: Any) -> Any:
-    unseeded = [key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None]
-    return clone(estimator).set_params(**dict.fromkeys(unseeded, 0))
 
 
 def _cross_validate(

@@ -1,5 +1,6 @@
 """Running a command, and ending with one clear line and the right exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -47,7 +48,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Starting makes many objects and next to no garbage, and at the end the system takes all the memory back.
+    gc.set_threshold(200_000)
     status = run(sys.argv[1:])
+    gc.freeze()
     try:
         sys.stdout.flush()
     except OSError:  # Python would try again as it exits, and complain.

@@ -227,11 +227,18 @@ class YeoJohnson(Step, frozen=True):
 
 
 class Arcsinh(Step, frozen=True):
+    """The inverse holds its input within `reach`, if there is one, so that no prediction overflows."""
+
+    reach: float | None = None
+
+    def __post_init__(self) -> None:
+        _require(self.reach is None or (isfinite(self.reach) and self.reach > 0), self)
+
     def forward(self, x: Value, ops: Operations) -> Value:
         return ops.arcsinh(x)
 
     def inverse(self, y: Value, ops: Operations) -> Value:
-        return ops.sinh(y)
+        return ops.sinh(y if self.reach is None else ops.clip(y, -self.reach, self.reach))
 
 
 class Tanh(Step, frozen=True):

@@ -8,7 +8,7 @@ from evenscale.core.summary import Summary
 from evenscale.errors import SettingsError
 from evenscale.kernels.tails import measure_tails
 from evenscale.methods.base import Chain, Method
-from evenscale.methods.codes import code_remark
+from evenscale.methods.codes import likely_codes
 from evenscale.methods.families import Family
 from evenscale.methods.linear import Identity, Standard
 from evenscale.methods.taper import Taper
@@ -45,7 +45,7 @@ class Auto(Method, frozen=True, tag="auto"):
         extremes = list(zip(moments.minimum.tolist(), moments.maximum.tolist(), strict=True))
 
         def choose_one(position: int, column: Distribution) -> Choice:
-            remark = code_remark(column, *extremes[position])
+            remark = "".join(code.remark() for code in likely_codes(column, *extremes[position]))
             if family == "tree":
                 return Choice(_NONE, f"trees use only the order of the values{remark}")
             if constant[position]:

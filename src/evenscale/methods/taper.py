@@ -1,12 +1,13 @@
 """Drawing long tails in, no further than they need."""
 
 from functools import lru_cache
-from math import frexp, inf, ldexp, log, log1p, sqrt
+from math import ceil, frexp, inf, ldexp, log, log1p, sqrt
 from typing import ClassVar
 
 import numpy as np
 
 from evenscale.core.distribution import Distribution
+from evenscale.core.moments import EPSILON
 from evenscale.core.steps import Affine, Arcsinh, Steps
 from evenscale.core.summary import Summary
 from evenscale.kernels.jit import Floats, frozen
@@ -54,11 +55,16 @@ class Taper(Method, frozen=True, tag="taper"):
     def steps(self, summary: Summary) -> list[Steps]:
         moments = summary.moments
         rows, constant = moments.count.astype(int).tolist(), moments.constant.tolist()
+        narrow = (moments.rounding > EPSILON).tolist()
         extremes = np.column_stack([moments.minimum, moments.maximum])
 
         def bend(position: int, column: Distribution) -> Steps | None:
             line = None if constant[position] else self._line(column, rows[position])
-            return (line, Arcsinh(), _standardising(column, extremes[position], line)) if line else None
+            if line is None:
+                return None
+            largest = max(1e37 if narrow[position] else 1e305, float(np.ptp(extremes[position])))
+            reach = min(ceil(log(2 * largest) - log(line.scale)), 710)
+            return line, Arcsinh(float(reach)), _standardising(column, extremes[position], line)
 
         return [curve or line for curve, line in zip(summary.each(bend), Standard().steps(summary), strict=True)]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from evenscale.core.distribution import Distribution
 from evenscale.core.steps import Fill
-from evenscale.methods.codes import code_remark
+from evenscale.methods.codes import likely_codes
 from evenscale.page.cards import Card
 from evenscale.plot.shapes import number_label, percent, present
 from evenscale.tables.encoding import is_plain
@@ -62,8 +62,8 @@ def concerns(cards: Sequence[Card], drifted: Mapping[str, str], tests: Sequence[
 def _likely_code(card: Card) -> str:
     if card.before is None or not is_plain(card.encoding) or not len(values := present(card.before)):
         return ""
-    remark = code_remark(Distribution(values), float(values.min()), float(values.max()))
-    return remark.removeprefix(" (").partition(" lies apart")[0]
+    codes = likely_codes(Distribution(values), float(values.min()), float(values.max()))
+    return "; ".join(code.evidence for code in codes)
 
 
 def _gaps(card: Card) -> str:

@@ -72,5 +72,5 @@ def _short_step(step: dict[str, Any]) -> str:
             )
         return f"{value:.6g}" if isinstance(value, float) else str(value)
 
-    numbers = " ".join(f"{key}={short(value)}" for key, value in step.items() if key != "step")
+    numbers = " ".join(f"{key}={short(value)}" for key, value in step.items() if key not in ("step", "reach"))
     return numbers if step["step"] == "affine" else f"{step['step']} {numbers}".rstrip()
