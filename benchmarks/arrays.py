@@ -135,6 +135,31 @@ def containers(data: np.ndarray, rounds: int, only: str) -> None:
         print_row(cells)
 
 
+def expressions(data: np.ndarray, rounds: int, only: str) -> None:
+    frame = pl.from_numpy(data)
+    contests = {case.name: (case.name, case.expression) for case in LINEAR}
+    contests["10 bins"] = (es.methods.Bins(10), lambda x: x.qcut(10, labels=list("0123456789"), left_closed=True))
+    print_header("Scaler on a Polars frame, against expressions", ["method", "evenscale ms", "Polars ms", "ratio"])
+    for label, (method, expression) in contests.items():
+        if only in label:
+            ours, theirs = partial(es.Scaler(method).fit_transform, frame), partial(select, frame, expression)
+            assert (
+                np.isclose(ours().to_numpy(), theirs().cast(pl.String).cast(float).to_numpy(), atol=1e-9).mean()
+                > 0.9999
+            )
+            ms = race({"ours": ours, "theirs": theirs}, rounds)
+            print_row([label, ms["ours"], ms["theirs"], ms["theirs"] / ms["ours"]])
+
+
+def choosing(data: np.ndarray, rounds: int, only: str) -> None:
+    print_header("auto, against scikit-learn's StandardScaler", ["data", "evenscale ms", "scikit-learn ms", "ratio"])
+    bell = np.random.default_rng(0).normal(size=data.shape)
+    for label, table in {"as given": data, "normal": bell, "1,000 x 5,000": np.resize(data, (1000, 5000))}.items():
+        ours, theirs = (partial(make().fit_transform, table) for make in (es.Scaler, preprocessing.StandardScaler))
+        ms = race({"ours": ours, "theirs": theirs}, rounds)
+        print_row([label, ms["ours"], ms["theirs"], ms["theirs"] / ms["ours"]])
+
+
 def windows(data: np.ndarray, rounds: int, only: str) -> None:
     frame = pl.from_numpy(data)
     keys = np.random.default_rng(1).integers(0, 1 << 30, len(data))

@@ -57,9 +57,9 @@ class Cell(NamedTuple):
 
 
 def _best(job: Callable[[], Any], budget: float) -> tuple[float, Any]:
-    """The best milliseconds of as many runs as fit in the budget, one at least."""
+    """The best milliseconds of as many runs as fit in the budget. A first run may pay for fresh memory."""
     times: list[float] = []
-    while sum(times) < budget and len(times) < 200:
+    while (sum(times) < budget and len(times) < 200) or (len(times) < 4 and sum(times) < 10 * budget):
         result, start = None, time.perf_counter()
         result = job()
         times.append(time.perf_counter() - start)
@@ -73,11 +73,9 @@ def _times(library: Any, case: Case, table: Any, budget: float) -> dict[str, flo
     times["transform"], scaled = _best(partial(estimator.transform, table), budget)
     if hasattr(estimator, "inverse_transform"):
         times["inverse"], _ = _best(partial(estimator.inverse_transform, scaled), budget)
-    # Twice the time that fitting a power transform takes is more than this is worth.
-    slow = times["fit"] > 1000 * budget * 5
-    times["fit_transform"] = (
-        times["fit"] + times["transform"] if slow else _best(partial(estimator.fit_transform, table), budget)[0]
-    )
+    apart = times["fit"] + times["transform"]
+    slow = apart > 5000 * budget  # Then the sum is as good a measure, and halves the wait.
+    times["fit_transform"] = apart if slow else _best(partial(estimator.fit_transform, table), budget)[0]
     return times
 
 

@@ -14,6 +14,8 @@ from timing import print_machine
 PARTS = {
     "methods": arrays.methods,
     "containers": arrays.containers,
+    "expressions": arrays.expressions,
+    "auto": arrays.choosing,
     "windows": arrays.windows,
     "reading": files.reading,
     "commands": files.commands,

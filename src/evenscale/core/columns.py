@@ -12,7 +12,7 @@ from evenscale.kernels.threads import spread
 from evenscale.kernels.transpose import gather
 
 # Tiles depend on the shape alone, never on the thread count, so neither do the results.
-TILE_VALUES = 1 << 19
+TILE_VALUES = 1 << 18
 TILE_ROWS_LEAST = 64
 
 

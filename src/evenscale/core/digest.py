@@ -21,10 +21,6 @@ class Digest(Summary):
         return cast("Sketches", self.distributions)
 
     @classmethod
-    def empty(cls) -> "Digest":
-        return cls([], Moments.of_zeros(np.zeros(0), np.zeros(0)), Sketches.blank(0))
-
-    @classmethod
     def condensing(cls, summary: Summary, sketched: Sequence[int], resolution: Resolution = FINE) -> "Digest":
         """`sketched` are the positions of the columns whose values are wanted."""
         if not sketched:

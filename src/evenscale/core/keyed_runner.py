@@ -10,6 +10,7 @@ import numpy as np
 from evenscale.core.columns import TILE_VALUES, Columns
 from evenscale.core.keys import Keys
 from evenscale.core.lines import line_table
+from evenscale.core.numpy_operations import RUN_ROWS
 from evenscale.core.runner import Runner
 from evenscale.core.steps import Steps
 from evenscale.errors import CellError
@@ -32,31 +33,36 @@ class KeyedRunner:
         self.key_count = key_count
         self.inverse = inverse
         self.strict = strict
-        self._runners: dict[int, Runner] = {}
 
     def run(self, columns: Columns, keys: Keys) -> Columns:
         out = columns.empty_like("F")
         if self._lines is not None and _run_lines(self._lines, columns, keys, out):
             return out
-        for key in np.flatnonzero(keys.sizes).tolist():
-            rows = keys.rows[key]
+        ends = keys.ends.tolist()
+        runs = [(key, ends[key], ends[key + 1]) for key in np.flatnonzero(keys.sizes).tolist()]
+
+        def work(position: int) -> None:
+            values, dtype = columns[position][keys.order].astype(np.float64, copy=False), out[position].dtype
             try:
-                part = self._runner_of(key).run(columns.take_rows(rows))
+                results = self._runners[position].run_runs(frozen(values), runs, dtype, columns.names[position])
             except CellError as error:
-                raise CellError(error.column, int(rows[error.row]), error.problem) from None
-            for target, result in zip(out.blocks, part.blocks, strict=True):
-                target[rows] = result
+                raise CellError(error.column, int(keys.order[error.row]), error.problem) from None
+            out[position][keys.order] = results
+
+        long_runs = columns.rows >= len(runs) * RUN_ROWS // 4
+        spread(work, range(len(columns.names)), columns.size * long_runs)
         return out
 
-    def _runner_of(self, key: int) -> Runner:
-        if key not in self._runners:
-            steps = [own.get(key, column.default) for own, column in zip(self._by_key, self.columns, strict=True)]
-            self._runners[key] = Runner(steps, inverse=self.inverse, strict=self.strict)
-        return self._runners[key]
-
     @cached_property
-    def _by_key(self) -> list[dict[int, Steps]]:
-        return [dict(zip(column.keys, column.steps, strict=True)) for column in self.columns]
+    def _runners(self) -> list[Runner]:
+        """For each column, a runner with the steps of every key."""
+
+        def runner(column: KeyedSteps) -> Runner:
+            own = dict(zip(column.keys, column.steps, strict=True))
+            steps = [own.get(key, column.default) for key in range(self.key_count)]
+            return Runner(steps, inverse=self.inverse, strict=self.strict)
+
+        return list(map(runner, self.columns))
 
     @cached_property
     def _lines(self) -> Floats | None:

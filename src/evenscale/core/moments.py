@@ -129,7 +129,7 @@ def _sum_tiles(columns: Columns) -> Floats:
         return part
 
     tiles = list(columns.tiles())
-    parts = spread(summarise, tiles, columns.size)
+    parts = spread(summarise, tiles, columns.size // 3)  # It only reads, so it takes more values to pay for a thread.
     if len(parts) == 1:
         return parts[0]
     totals = np.zeros((8, len(columns.names)))

@@ -62,6 +62,20 @@ class Runner:
             self.run(columns)
         self.run(columns, columns)
 
+    def run_runs(self, values: Floats, runs: Sequence[tuple[int, int, int]], dtype: np.dtype, name: str) -> Array:
+        """For one column whose stretches take different steps. A run is their position, a start and a stop."""
+        results = np.empty(len(values), dtype)
+        with np.errstate(all="ignore"):
+            for position, first, last in runs:
+                for start in range(first, last, RUN_ROWS):
+                    rows = slice(start, min(start + RUN_ROWS, last))
+                    operations = NumpyOperations(start - first, self._tables, strict=self.strict)
+                    try:
+                        self._run_column(position, values[rows], operations, results[rows], dtype)
+                    except Refusal as refusal:
+                        raise _cell_error(name, start, values[rows], refusal) from None
+        return results
+
     def _run_any(self, columns: Columns, out: Columns) -> None:
         scratch = threading.local()
 

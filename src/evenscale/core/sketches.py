@@ -40,8 +40,12 @@ class Sketches:
 
     @classmethod
     def of(cls, column: Distribution, resolution: Resolution = FINE) -> "Sketches":
-        values, weights = (np.sort(column.values), NO_WEIGHTS) if column.weights is None else column.distinct
-        return cls(values, weights, np.array([0]), np.array([len(values)]), resolution).merge(cls.blank(1))
+        room = np.empty((2, len(column.values)))  # Fresh memory is slow, so the run is sorted and thinned in place.
+        values, weights = (room[0], NO_WEIGHTS) if column.weights is None else column.distinct
+        if column.weights is None:
+            values[:] = column.values
+            values.sort()
+        return cls(values, weights, np.array([0]), np.array([len(values)]), resolution)._merged(cls.blank(1), room)
 
     @classmethod
     def by_key(cls, values: Floats, keys: Keys) -> "Sketches":
@@ -73,7 +77,10 @@ class Sketches:
         return replace(self, values=values)
 
     def merge(self, other: "Sketches") -> "Sketches":
-        values, weights = np.empty((2, len(self.values) + len(other.values)))
+        return self._merged(other, np.empty((2, len(self.values) + len(other.values))))
+
+    def _merged(self, other: "Sketches", room: Floats) -> "Sketches":
+        values, weights = room
         ends = merge_runs(self._runs(), other._runs(), *self.resolution, values, weights)
         return Sketches(values[: ends[-1]].copy(), weights[: ends[-1]].copy(), ends[:-1], ends[1:], self.resolution)
 

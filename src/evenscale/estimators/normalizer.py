@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 
 from evenscale.core.columns import Columns
-from evenscale.core.rows import Norm, normalise_rows
+from evenscale.core.rows import Norm, normalise_rows, row_major
 from evenscale.core.sparse import SparseColumns
 from evenscale.estimators.inputs import (
     as_numeric,
@@ -62,7 +62,7 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             return matrix
 
         numbers = data.numbers(data.names)
-        rows = numbers.blocks[0] if len(numbers.blocks) == 1 else np.hstack(numbers.blocks)
+        rows = row_major(numbers)
         values, finite = normalise_rows(rows.ravel(), data.rows, self.norm)
         if not finite:
             numbers.refuse_infinity()

@@ -8,7 +8,7 @@ import numpy as np
 from evenscale.kernels.jit import Array, Floats, Index, Integers, kernel
 
 FILL, CENTER, SCALE, WIDTH, OFFSET, LOW, HIGH = range(7)
-LANES = 128
+LANES = 512
 BATCH = 256
 
 
@@ -39,10 +39,11 @@ def _map_one(values: Array, i: np.uint64, lines: Floats, lane: Index, results: A
 
 
 @kernel
-def _kind(line: Floats) -> tuple[bool, bool]:
+def _kind(lines: Floats, lane: int) -> tuple[bool, bool]:
     """Whether a line only shifts and divides, and whether it only multiplies and shifts, as most inverses do."""
-    bare = line[FILL] != line[FILL] and line[LOW] == -np.inf and line[HIGH] == np.inf
-    return bare and line[WIDTH] == 1 and line[OFFSET] == 0, bare and line[CENTER] == 0 and line[SCALE] == 1
+    bare = lines[FILL, lane] != lines[FILL, lane] and lines[LOW, lane] == -np.inf and lines[HIGH, lane] == np.inf
+    divides = lines[WIDTH, lane] == 1 and lines[OFFSET, lane] == 0
+    return bare and divides, bare and lines[CENTER, lane] == 0 and lines[SCALE, lane] == 1
 
 
 @kernel
@@ -62,19 +63,23 @@ def _map_simply(values: Array, firsts: Floats, seconds: Floats, divides: bool, r
 def line_tile(block: Array, first: int, last: int, start: int, stop: int, lines: Floats, out: Array) -> bool:
     """Map rows `start:stop` of segments `first:last` of a block; `lines` holds one row for each column."""
     rows, width = block.shape[1:]
-    lanes = width * max(1, min(LANES // width, (stop - start) // 8))
+    lanes = width * max(1, min(LANES // width, (stop - start) // 16))
     # Repeated along the row, so that the inner loop is long and vectorises in either layout.
     tiled = np.empty((7, lanes))
     infinite = False
     for segment in range(first, last):
         divides = multiplies = True
-        for lane in range(lanes):
-            line = lines[segment * width + (lane if lane < width else lane % width)]
+        for column in range(width):
             for field in range(7):
-                tiled[field, lane] = line[field]
-            only_divides, only_multiplies = _kind(tiled[:, lane])
+                tiled[field, column] = lines[segment * width + column, field]
+            only_divides, only_multiplies = _kind(tiled, column)
             divides, multiplies = divides & only_divides, multiplies & only_multiplies
-        firsts, seconds = (tiled[CENTER], tiled[SCALE]) if divides else (tiled[WIDTH], tiled[OFFSET])
+        low, high = (CENTER, SCALE) if divides else (WIDTH, OFFSET) if multiplies else (FILL, HIGH)
+        for field in range(low, high + 1):
+            for column in range(width if lanes > width else 0):
+                for lane in range(column + width, lanes, width):
+                    tiled[field, np.uint64(lane)] = lines[segment * width + column, field]
+        firsts, seconds = tiled[low], tiled[high]
         values = block[segment].reshape(rows * width)
         results = out[segment].reshape(rows * width)
         for at in range(start * width, stop * width, lanes):
@@ -104,7 +109,7 @@ def line_by_key(values: Array, keys: Integers, lines: Floats, out: Array) -> boo
     """Map each value of one column by `lines[:, key]`."""
     divides = multiplies = True
     for key in range(lines.shape[1]):
-        only_divides, only_multiplies = _kind(lines[:, key])
+        only_divides, only_multiplies = _kind(lines, key)
         divides, multiplies = divides & only_divides, multiplies & only_multiplies
     firsts, seconds, infinite = np.empty(BATCH), np.empty(BATCH), False
     all_firsts, all_seconds = (lines[CENTER], lines[SCALE]) if divides else (lines[WIDTH], lines[OFFSET])

@@ -10,6 +10,7 @@ import numpy as np
 from evenscale.core.columns import Columns
 from evenscale.core.digest import Digest
 from evenscale.core.keys import Keys
+from evenscale.core.moments import Moments
 from evenscale.core.sketches import Sketches
 from evenscale.core.summary import Summary
 from evenscale.kernels.jit import Floats
@@ -101,4 +102,5 @@ def _digest(summary: Summary) -> Digest:
     return cast("Digest", summary)
 
 
-_NO_COLUMNS = Digest.empty()
+_NO_COLUMNS = Digest([], Moments.of_zeros(np.zeros(0), np.zeros(0)), Sketches.blank(0))
+NO_STAGE = Stage(_NO_COLUMNS)

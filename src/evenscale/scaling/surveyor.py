@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from evenscale.core.columns import Columns
-from evenscale.core.digest import Digest
 from evenscale.core.held import MOST_COPIED_VALUES, Held
 from evenscale.core.moments import Moments
 from evenscale.core.outline import outline_of, sample_of
@@ -20,7 +19,7 @@ from evenscale.scaling.chains import learners, opening_steps
 from evenscale.scaling.groups import find_groups, keys_among
 from evenscale.scaling.roles import looks_for, named_roles
 from evenscale.scaling.settings import Settings, find_column
-from evenscale.scaling.stage import Grouping, Stage
+from evenscale.scaling.stage import NO_STAGE, Grouping, Stage
 from evenscale.scaling.survey import Survey, share_origins
 from evenscale.tables.base import Table
 
@@ -57,7 +56,7 @@ class Surveyor:
 
     def condensed(self) -> Survey:
         if not self.needs_rows:
-            return replace(self.exact, raw=self.exact.raw.condensed([], None, None), later=[Stage(Digest.empty())])
+            return replace(self.exact, raw=self.exact.raw.condensed([], None, None), later=[NO_STAGE])
         chains = [self.chains.get(name, self.exact.settings.chain) for name in self.columns.names]
         sketched = [position for position, chain in enumerate(chains) if self.fills_by_value or chain[0].reads_values]
         openings = {chain: opening_steps(chain) for chain in set(chains)}

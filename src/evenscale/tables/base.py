@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import filterfalse
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, Self
@@ -60,14 +61,18 @@ class Table(ABC):
         self.named = named
         self._labelled: dict[tuple[int, int | None], Labelled] = {}
         self.rename(names)
-        if len(self.positions) < len(names):
+        if named and len(self.positions) < len(names):
             repeated = [name for name, count in Counter(names).items() if count > 1]
             raise EvenscaleError(f"More than one column is called {listing(repeated)}. Give each its own name.")
 
     def rename(self, names: Sequence[str]) -> None:
         """Know the columns by other names. What comes out keeps the container's own."""
         self.names = list(names)
-        self.positions = {name: position for position, name in enumerate(names)}
+        vars(self).pop("positions", None)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
 
     @abstractmethod
     def type_of(self, name: str) -> ColumnType: ...

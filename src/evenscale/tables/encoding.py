@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evenscale.core.columns import TILE_VALUES
 from evenscale.core.plan import Encoding
 from evenscale.core.runner import overflow_problem
 from evenscale.errors import CellError, EvenscaleError
 from evenscale.kernels.jit import Array, Floats
+from evenscale.kernels.threads import spread
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 FLOAT, INTEGER = Encoding(), Encoding("integer")
@@ -69,10 +71,21 @@ def as_floats(name: str, values: Array, encoding: Encoding = FLOAT) -> Array:
         data = ((wide >> 32).astype(np.float64) - upper) * 2.0**32 + ((wide & 0xFFFFFFFF).astype(np.float64) - lower)
     elif encoding.origin:
         data = data - np.float64(encoding.origin)
-    floats = np.require(data, np.float32 if data.dtype.kind == "f" and data.itemsize <= 4 else np.float64, ["A", "E"])
+    floats = _converted(data, np.float32 if data.dtype.kind == "f" and data.itemsize <= 4 else np.float64)
     if np.ma.is_masked(values):
         floats = np.where(np.ma.getmask(values), np.nan, floats)
     return floats if floats.flags.forc else np.ascontiguousarray(floats)
+
+
+def _converted(data: Array, dtype: type[np.floating[Any]]) -> Array:
+    if data.dtype == dtype or data.size < 4 * TILE_VALUES:
+        return np.require(data, dtype, ["A", "E"])
+    floats = np.empty_like(data, dtype, subok=False)
+    source, target = (data.T, floats.T) if data.flags.f_contiguous else (data, floats)
+    height = max(TILE_VALUES * len(source) // source.size, 1)
+    bands = [slice(start, start + height) for start in range(0, len(source), height)]
+    spread(lambda band: np.copyto(target[band], source[band], "unsafe"), bands, data.size)
+    return floats
 
 
 def is_plain(encoding: Encoding) -> bool:

@@ -25,7 +25,7 @@ from evenscale.tables.base import (
 from evenscale.tables.encoding import Times, in_width
 
 # Columns shorter than this are copied into one matrix, which costs less than meeting each alone.
-_COPIED_ROWS = 8192
+_COPIED_ROWS = 1 << 14
 
 
 class FrameTable(Table):

@@ -25,6 +25,10 @@ class PolarsTable(FrameTable):
     def _columns(self) -> list[pl.Series]:
         return list(self.native.get_columns())
 
+    @cached_property
+    def _block(self) -> Array:
+        return np.asarray(self.native.to_numpy())
+
     def _native_column(self, position: int) -> pl.Series:
         return self._columns[position]
 
