@@ -26,7 +26,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import evenscale as es
 from evenscale import methods
-from evenscale.advice.tuning import MOST_ROWS, tune
+from evenscale.advice.tuning.tune import MOST_ROWS, tune
 from evenscale.methods.families import family_of
 from evenscale.scaling.apply import Applier
 from evenscale.scaling.learn import learn

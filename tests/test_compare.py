@@ -21,11 +21,11 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, RobustScaler, Sta
 
 import evenscale as es
 from evenscale import methods
-from evenscale.advice.compare import compare
-from evenscale.advice.comparison import Comparison, Trial
-from evenscale.advice.convergence import TOLERANCE, Convergence
+from evenscale.advice.comparing.compare import compare
+from evenscale.advice.comparing.comparison import Comparison, Trial
+from evenscale.advice.comparing.convergence import TOLERANCE, Convergence
 from evenscale.advice.models import Target, default_splits
-from evenscale.advice.tuning import tune
+from evenscale.advice.tuning.tune import tune
 from evenscale.scaling.apply import Applier
 from evenscale.scaling.learn import learn
 from evenscale.scaling.settings import Settings

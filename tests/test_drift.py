@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from scipy.stats import fisher_exact
 
 import evenscale as es
-from evenscale.advice.chance import chance_of_excess
-from evenscale.advice.drift import check_drift, judge_drift
-from evenscale.advice.tally import Tally
+from evenscale.advice.drift.chance import chance_of_excess
+from evenscale.advice.drift.judge import check_drift, judge_drift
+from evenscale.advice.drift.tally import Tally
 from evenscale.tables.wrap import as_table
 
 
@@ -172,7 +172,9 @@ def test_bad_input_is_named(change, message, rng):
 
 
 def test_needs_no_scikit_learn():
-    code = "import sys, evenscale.advice.drift, evenscale.advice.leakage; sys.exit('sklearn' in sys.modules)"
+    code = (
+        "import sys, evenscale.advice.drift.judge, evenscale.advice.leakage.check; sys.exit('sklearn' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

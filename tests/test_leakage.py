@@ -15,7 +15,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
 import evenscale as es
-from evenscale.advice.leakage import check_leakage
+from evenscale.advice.leakage.check import check_leakage
 
 
 def quantiles(rows, **options):

@@ -15,6 +15,7 @@ import pytest
 
 import evenscale as es
 from evenscale import methods
+from evenscale.methods.registry import BY_NAME
 from evenscale.page import plan_table, report_page
 from evenscale.plot.sample import MOST_ROWS
 from evenscale.redundancy.plans import without_redundant
@@ -188,3 +189,14 @@ def test_in_a_browser_no_text_overlaps_or_overflows(odd, written, tmp_path):
     (tmp_path / "frames.html").write_text(f'<meta charset="utf-8">{MEASURE}{frames}', "utf-8")
     result = re.search("<body>(.*)</body>", PICTURES["browse"](tmp_path / "frames.html", "--dump-dom"))[1]
     assert json.loads(html.unescape(result)) == [{"found": [], "measured": True, "scrolls": False}] * 2
+
+
+@pytest.mark.parametrize("method", sorted(set(BY_NAME) - {"onehot", "tuned"}))
+def test_every_method_is_saved_by_group_and_reported(method, people, tmp_path):
+    scaler = es.Scaler(method, by="sex").fit(people)
+    scaler.save(tmp_path / "scaler.json")
+    loaded = es.load(tmp_path / "scaler.json")
+    assert loaded.transform(people).equals(scaler.transform(people))
+    page = es.report(loaded, people, tmp_path / "report.html").read_text("utf-8")
+    assert loaded.explain()["income"].method in page
+    assert "cannot be used" not in page

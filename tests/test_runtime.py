@@ -106,8 +106,8 @@ def test_the_command_line_loads_no_heavy_library_that_it_does_not_need():
 
 def test_imports_point_inward():
     depth = {name: level for level, names in enumerate(LAYERS) for name in names}
-    for path in Path(es.__file__).parent.glob("*/*.py"):
+    for path in (root := Path(es.__file__).parent).glob("*/**/*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("evenscale."):
-                target, own = node.module.split(".")[1], path.parent.name
+                target, own = node.module.split(".")[1], path.relative_to(root).parts[0]
                 assert target == own or depth[target] < depth[own], f"{path} imports {node.module}"

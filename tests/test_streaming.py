@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 from scipy import stats
 
-from evenscale.cli.shuffle import shuffled
+from evenscale.cli.splitting.shuffle import shuffled
 from evenscale.files.spans import cut
 from evenscale.scaling.passes import FAN_IN, merged
 

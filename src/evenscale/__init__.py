@@ -14,9 +14,9 @@ from evenscale.errors import (
 
 if TYPE_CHECKING:
     from evenscale import methods, plot
-    from evenscale.advice.compare import compare
+    from evenscale.advice.comparing.compare import compare
     from evenscale.advice.distances import distance_shares
-    from evenscale.advice.leakage import check_leakage
+    from evenscale.advice.leakage.check import check_leakage
     from evenscale.estimators.bins import KBinsDiscretizer
     from evenscale.estimators.feature_map import FeatureMap
     from evenscale.estimators.linear import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
@@ -42,8 +42,8 @@ _HOMES = {
     "RollingScaler": "estimators.rolling",
     "Scaler": "estimators.scaler",
     "StandardScaler": "estimators.linear",
-    "check_leakage": "advice.leakage",
-    "compare": "advice.compare",
+    "check_leakage": "advice.leakage.check",
+    "compare": "advice.comparing.compare",
     "distance_shares": "advice.distances",
     "load": "estimators.scaler",
     "report": "estimators.report",

@@ -29,7 +29,7 @@ def compare(
     *,
     as_json: bool,
 ) -> None:
-    from evenscale.advice import compare as comparing  # Imports scikit-learn.
+    from evenscale.advice.comparing import compare as comparing  # Imports scikit-learn.
 
     chains = {text: list(parse_chain(text)) for text in methods}
     with workspace(reading) as space:
@@ -62,8 +62,8 @@ def map_features(
 
 def check(scaler: Path, files: Sequence[str], reading: Reading, *, as_json: bool) -> bool:
     """Returns whether the rows have drifted."""
-    from evenscale.advice.drift import judge_drift, require_profile
-    from evenscale.advice.tally import Tally
+    from evenscale.advice.drift.judge import judge_drift, require_profile
+    from evenscale.advice.drift.tally import Tally
 
     paths, (plan, saved_profile) = expand(files), load_plan(scaler, reading)
     profile = replace(require_profile(saved_profile), missing=plan.missing)

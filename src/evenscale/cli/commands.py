@@ -79,7 +79,7 @@ def scale(
 ) -> None:
     """Split a table, learn from the training rows, and scale both parts."""
     from evenscale.cli import jobs
-    from evenscale.cli.split import Split
+    from evenscale.cli.splitting.split import Split
 
     jobs.scale(
         files, output, Split.of(test_size, test, order_by, seed), learning, dropping, reading, report=not no_report

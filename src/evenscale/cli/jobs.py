@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from evenscale.cli.batches.rows import without_row
 from evenscale.cli.choices import Dropping, Learning, Reading
 from evenscale.cli.destinations import refuse_overwriting, write_bytes, writing
 from evenscale.cli.display import show_plan
@@ -13,8 +14,7 @@ from evenscale.cli.learning import Learned, learn, load_plan, open_for_learning
 from evenscale.cli.outputs import Job, write_results
 from evenscale.cli.parsing import find_name
 from evenscale.cli.results import expectations_of
-from evenscale.cli.rows import without_row
-from evenscale.cli.split import Split
+from evenscale.cli.splitting.split import Split
 from evenscale.cli.workspace import workspace
 from evenscale.core.plan import Plan
 from evenscale.errors import SettingsError, listing, printable

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from evenscale.cli.batches.rows import Rows, without_row
 from evenscale.cli.choices import Dropping, Learning, Reading
 from evenscale.cli.parsing import missing_codes, parse_assignments, parse_chain, settings_for
-from evenscale.cli.rows import Rows, without_row
 from evenscale.cli.workspace import Workspace
 from evenscale.core.plan import Plan
 from evenscale.core.profile import Profile
@@ -65,7 +65,7 @@ def open_for_learning(
 def learn(rows: Rows, settings: Settings, target: str | None, dropping: Dropping) -> Learned:
     tuning = None
     if isinstance(settings.chain[0], Tuned):
-        from evenscale.advice.tuning import tune  # Imports scikit-learn.
+        from evenscale.advice.tuning.tune import tune  # Imports scikit-learn.
 
         with rows.sampled() as table:
             tuning = tune(table, target, settings)

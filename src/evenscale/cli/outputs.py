@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from evenscale.cli.batches.rows import Portion, Rows
+from evenscale.cli.batches.sampling import RowSample
 from evenscale.cli.results import result_of
-from evenscale.cli.rows import Portion, Rows
-from evenscale.cli.sampling import RowSample
 from evenscale.core.plan import Plan
 from evenscale.errors import UnseenCategoryWarning
 from evenscale.files.names import pick

@@ -6,10 +6,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from evenscale.cli.batches.pool import Pool, open_pool
+from evenscale.cli.batches.rows import Portion, Rows
 from evenscale.cli.choices import Reading
 from evenscale.cli.parsing import read_options
-from evenscale.cli.pool import Pool, open_pool
-from evenscale.cli.rows import Portion, Rows
 from evenscale.core.plan import Label
 from evenscale.files.expectations import Expectations
 from evenscale.files.read import Batch, open_table

@@ -1,8 +1,7 @@
 """What the drop-in classes share: a method goes in, and scikit-learn's attributes come out."""
 
 from collections.abc import Sequence
-from copy import copy as copy_of
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,52 +11,32 @@ from sklearn.utils.validation import check_is_fitted
 
 from evenscale.core.columns import Columns
 from evenscale.core.held import MOST_COPIED_VALUES, Held
-from evenscale.core.plan import ColumnPlan, Encoding, Plan
+from evenscale.core.plan import Encoding
 from evenscale.core.runner import Runner
 from evenscale.core.sparse import SparseColumns, with_own_layout
 from evenscale.core.steps import Steps
 from evenscale.core.summary import Summary
 from evenscale.engines import Source, as_source
-from evenscale.errors import EvenscaleError, SettingsError, listing
+from evenscale.errors import EvenscaleError, SettingsError
 from evenscale.estimators.inputs import (
     as_numeric,
     as_weights,
     check_columns,
     has_no_rows,
+    note_columns,
     require_option,
     require_rereadable,
     require_same_kind,
-    shape_of,
 )
+from evenscale.estimators.learned import Learned
 from evenscale.estimators.seen import Seen, numbers_of, samples_of
 from evenscale.exports.arrays import namespace_of, on_host
-from evenscale.exports.shortcuts import Shortcuts
-from evenscale.kernels.jit import Array, Floats
+from evenscale.kernels.jit import Floats
 from evenscale.methods import Method
 from evenscale.scaling.passes import merged
 from evenscale.tables.arrays import ArrayTable, position_names
 from evenscale.tables.base import Table
-from evenscale.tables.encoding import FLOAT, origins_of
-
-
-class Learned:
-    """Each column's steps, and the public attributes as they stood when those were made."""
-
-    def __init__(self, steps: Sequence[Steps], encodings: Sequence[Encoding], attributes: object, strict: bool) -> None:
-        self.forward, self.backward = Runner(steps), Runner(steps, inverse=True, strict=strict)
-        self.encodings = encodings
-        self.attributes = attributes
-
-    @cached_property
-    def shortcuts(self) -> Shortcuts:
-        steps = self.forward.steps
-        columns = zip(position_names(len(steps)), self.encodings or [FLOAT] * len(steps), steps, strict=True)
-        return Shortcuts(
-            Plan(0, False, tuple(ColumnPlan(name, "number", "", "", own, (), s) for name, own, s in columns))
-        )
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "shortcuts"}  # They hold compiled code.
+from evenscale.tables.encoding import origins_of
 
 
 class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -99,7 +78,7 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         twin: Self = clone(self)
         parts = [part for part in (self, other) if "_seen" in vars(part)]
         for position, part in enumerate(parts):
-            twin._note_columns(getattr(part, "feature_names_in_", None), part.n_features_in_, reset=not position)
+            note_columns(twin, getattr(part, "feature_names_in_", None), part.n_features_in_, reset=not position)
         seen = merged(part._seen.value for part in parts)
         return twin if seen is None else twin._learn_from(seen)
 
@@ -163,18 +142,8 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if (seen := source.reduce(partial(Seen.in_table, method=self._checked_method()))) is None:
             raise EvenscaleError("There is nothing to learn from 0 rows.")
         names = seen.digest.names
-        self._note_columns(None if tuple(names) == position_names(len(names)) else names, len(names), reset=reset)
+        note_columns(self, None if tuple(names) == position_names(len(names)) else names, len(names), reset=reset)
         return seen
-
-    def _note_columns(self, names: Sequence[str] | None, count: int, *, reset: bool) -> None:
-        """Record or compare columns that are known only by their names or number."""
-        if reset:
-            self.n_features_in_ = count
-            self.__dict__.pop("feature_names_in_", None)
-            if names is not None:
-                self.feature_names_in_ = np.array(names, object)
-        elif names is not None and list(getattr(self, "feature_names_in_", names)) != list(names):
-            raise EvenscaleError(f"The columns are {listing(names)}, but were {listing(self.feature_names_in_)}.")
 
     def _learn_from(self, seen: Seen) -> Self:
         self._learn(self._method(), *seen)
@@ -196,7 +165,7 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         steps = self._steps(method, summary)
         with np.errstate(all="ignore"):
             self._publish(summary, steps, origins_of(encodings, len(steps)))
-        self._learned = Learned(steps, encodings, self._attributes(), self._strict_inverse)
+        self._learned = Learned(steps, encodings, self._attributes(), self._strict_inverse, type(self).__name__)
 
     def _attributes(self) -> object:
         return [_snapshot(getattr(self, name, None)) for name in self._editable]
@@ -206,11 +175,11 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if learned is not None and learned.attributes == self._attributes():
             return learned
         check_is_fitted(self)
-        return Learned(self._steps_from_attributes(), (), None, self._strict_inverse)
+        return Learned(self._steps_from_attributes(), (), None, self._strict_inverse, type(self).__name__)
 
     def _apply(self, X: Any, copy: bool, *, inverse: bool) -> Any:
-        learned = self._current()
-        one_row = type(X) is np.ndarray and X.shape[:1] == (1,) and copy and "feature_names_in_" not in vars(self)
+        learned, known = self._current(), vars(self).get("feature_names_in_")
+        one_row = type(X) is np.ndarray and X.shape[:1] == (1,) and copy and known is None
         if one_row and (row := learned.shortcuts.row(X, inverse)) is not None:
             return row
         if (xp := namespace_of(X)) is not None:
@@ -219,63 +188,22 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             chosen = vars(self).get("_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
             if chosen != "default" and not inverse:
                 raise SettingsError(f"The output {chosen!r} would gather the lazy rows. Use set_output to undo that.")
-            return source.map(partial(self._for_workers()._apply_to_batch, inverse=inverse))
+            return source.map(partial(learned.on_batch, known, inverse=inverse))
         data = as_numeric(X)
         if not inverse:
             check_columns(self, X, data, reset=False)
-        runner, encodings = self._runner_for(learned, data, inverse=inverse)
         if not isinstance(data, Table):
-            return self._apply_sparse(data, runner, copy or data is not X)
+            learned.require_width(data.shape[1])
+            return self._apply_sparse(data, learned.runners[inverse], copy or data is not X)
 
-        numbers = data.numbers(data.names, () if inverse else encodings)
-        if (
-            not copy
-            and type(X) is np.ndarray
-            and X.flags.writeable
-            and not encodings
-            and np.may_share_memory(X, numbers.blocks[0])
-        ):
-            runner.run_in_place(numbers)
+        learned = learned.by_name(data, known) if inverse else learned
+        numbers = learned.numbers(data, inverse=inverse)
+        writable = not copy and type(X) is np.ndarray and X.flags.writeable and not learned.encodings
+        if writable and np.may_share_memory(X, numbers.blocks[0]):
+            learned.runners[inverse].run_in_place(numbers)
             return X
-        matrix = _run_into_matrix(runner, numbers, encodings)
+        matrix = learned.matrix(numbers, inverse=inverse)
         return data.rebuild(Columns([matrix], data.names), {}) if isinstance(data, ArrayTable) else matrix
-
-    def _for_workers(self) -> Self:
-        """Later fits do not reach it, and it travels without its summary."""
-        twin = copy_of(self)
-        twin._seen = Held.lost()
-        return twin
-
-    def _apply_to_batch(self, table: Table, *, inverse: bool) -> Any:
-        """Unlike a frame in memory, a lazy one stays a frame."""
-        if not inverse:
-            self._note_columns(table.names if table.named else None, len(table.names), reset=False)
-        runner, encodings = self._runner_for(self._current(), table, inverse=inverse)
-        matrix = _run_into_matrix(runner, table.numbers(table.names, () if inverse else encodings), encodings)
-        return table.rebuild(Columns([matrix], table.names), {})
-
-    def _runner_for(self, learned: Learned, data: Any, *, inverse: bool) -> tuple[Runner, Sequence[Encoding]]:
-        runner, encodings = learned.backward if inverse else learned.forward, learned.encodings
-        if inverse and isinstance(data, Table) and data.named and (positions := self._positions(data.names)):
-            runner = Runner([runner.steps[position] for position in positions], inverse=True, strict=runner.strict)
-            encodings = [encodings[position] for position in positions] if encodings else ()
-        if shape_of(data)[1] != len(runner.steps):
-            raise EvenscaleError(
-                f"X has {shape_of(data)[1]} features, but {type(self).__name__} is expecting "
-                f"{len(runner.steps)} features as input."
-            )
-        return runner, encodings
-
-    def _positions(self, names: list[str]) -> list[int] | None:
-        """Where a frame's columns stood in training, if both frames have names."""
-        if not hasattr(self, "feature_names_in_") or names == list(map(str, range(len(names)))) != list(
-            self.feature_names_in_
-        ):
-            return None
-        known = {name: position for position, name in enumerate(self.feature_names_in_)}
-        if unknown := [name for name in names if name not in known]:
-            raise EvenscaleError(f"{listing(unknown)} was not seen in training. The columns were {listing(known)}.")
-        return [known[name] for name in names]
 
     def _apply_sparse(self, matrix: Any, runner: Runner, copy: bool) -> Any:
         columns = self._sparse(matrix)
@@ -295,16 +223,6 @@ class DropIn(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 f"Column {matrix.names[position]!r} would have its zeros become {moved[position]}, which makes "
                 "a sparse matrix dense. Use MaxAbsScaler, or pass a dense array."
             )
-
-
-def _run_into_matrix(runner: Runner, numbers: Columns, encodings: Sequence[Encoding]) -> Array:
-    if len(numbers.blocks) == 1:
-        matrix = runner.run(numbers).blocks[0]
-    else:
-        dtype = np.result_type(*{block.dtype for block in numbers.blocks})
-        matrix = np.empty((numbers.rows, len(numbers.names)), dtype, "F")
-        runner.run(numbers, numbers.over(matrix))
-    return matrix + origins_of(encodings, len(encodings)) if runner.inverse and encodings else matrix
 
 
 def _snapshot(value: Any) -> object:

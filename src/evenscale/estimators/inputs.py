@@ -1,6 +1,6 @@
 """The inputs of the drop-in classes, checked as scikit-learn checks them."""
 
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -50,14 +50,23 @@ def check_columns(estimator: Any, X: Any, data: Any, *, reset: bool) -> None:
     count, known = shape_of(data)[1], vars(estimator).get("feature_names_in_")
     unnamed = known is None and (isinstance(data, ArrayTable) or (data is X and not isinstance(data, Table)))
     if reset and (names or unnamed):
-        estimator.n_features_in_ = count
-        if names:
-            estimator.feature_names_in_ = np.array(names, object)
+        note_columns(estimator, names, count)
     elif reset or not (
         getattr(estimator, "n_features_in_", 0) == count if unnamed else known is not None and list(known) == names
     ):
         # scikit-learn's own check is slow, so it gets only the cases that it may have something to say about.
         validate_data(estimator, data.matrix if isinstance(data, ArrayTable) else X, reset=reset, skip_check_array=True)
+
+
+def note_columns(estimator: Any, names: Sequence[str] | None, count: int, *, reset: bool = True) -> None:
+    """Record or compare columns that are known only by their names or number."""
+    if reset:
+        estimator.n_features_in_ = count
+        vars(estimator).pop("feature_names_in_", None)
+        if names is not None:
+            estimator.feature_names_in_ = np.array(names, object)
+    elif names is not None and list(getattr(estimator, "feature_names_in_", names)) != list(names):
+        raise EvenscaleError(f"The columns are {listing(names)}, but were {listing(estimator.feature_names_in_)}.")
 
 
 def shape_of(data: Any) -> tuple[int, int]:

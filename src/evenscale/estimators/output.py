@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from evenscale.errors import SettingsError
+from evenscale.estimators.inputs import note_columns
 from evenscale.kernels.jit import Array
 from evenscale.tables.arrays import position_names
 
@@ -43,10 +44,7 @@ class TableTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=No
             raise NotFittedError(f"This {type(self).__name__} has learned nothing yet. Call `fit` first.")
 
     def _remember_names(self, names: Sequence[str], *, named: bool) -> None:
-        self.n_features_in_ = len(names)
-        self.__dict__.pop("feature_names_in_", None)
-        if named:
-            self.feature_names_in_ = np.array(names, object)
+        note_columns(self, names if named else None, len(names))
 
     def _input_names(self, input_features: Any) -> Array:
         self._require_fitted()

@@ -70,7 +70,7 @@ class PowerTransformer(DropIn):
         curve = self._method().curve
         if not self.standardize:
             return [(curve(float(exponent)),) for exponent in self.lambdas_]
-        pairs = zip(self._learned.forward.steps, self.lambdas_, strict=True)
+        pairs = zip(self._learned.steps, self.lambdas_, strict=True)
         return [steps and (replace(steps[0], exponent=float(exponent)), *steps[1:]) for steps, exponent in pairs]
 
 

@@ -35,7 +35,7 @@ from evenscale.tables.base import Table
 from evenscale.tables.wrap import as_table
 
 if TYPE_CHECKING:
-    from evenscale.advice.drift import Drift
+    from evenscale.advice.drift.judge import Drift
 
 
 class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -160,8 +160,8 @@ class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
 
     def check(self, X: Any) -> "Drift":
         """Say whether new, unscaled rows differ from the training rows by more than chance, and how."""
-        from evenscale.advice.drift import judge_drift, require_profile
-        from evenscale.advice.tally import Tally
+        from evenscale.advice.drift.judge import judge_drift, require_profile
+        from evenscale.advice.drift.tally import Tally
 
         profile = require_profile(self.profile_)
         return judge_drift(profile, summarise_any(partial(Tally.for_plan, self.plan_, profile), on_host(X)))
@@ -203,7 +203,7 @@ class Scaler(Serving, auto_wrap_output_keys=None):  # type: ignore[call-arg]
         if not isinstance(settings.chain[0], Tuned):
             surveyor = Surveyor(table, settings, hold=True)
             return self._learn_from(surveyor.exact, surveyor.held())
-        from evenscale.advice.tuning import tune  # Imports the models.
+        from evenscale.advice.tuning.tune import tune  # Imports the models.
 
         tuning = tune(table, y, settings, None if isinstance(self.model, str) else self.model)
         survey = Surveyor(table, tuning.settings).exact

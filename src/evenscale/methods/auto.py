@@ -69,7 +69,7 @@ class Auto(Method, frozen=True, tag="auto"):
 
 
 class Tuned(Auto, frozen=True, tag="tuned"):
-    """Chosen by cross-validation against the target. `advice.tuning` puts other methods in its place beforehand."""
+    """Chosen by cross-validation against the target. Tuning puts other methods in its place beforehand."""
 
     effect: ClassVar[str] = "chosen by cross-validation"
 

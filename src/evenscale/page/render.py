@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from evenscale.advice.drift import check_drift
+from evenscale.advice.drift.judge import check_drift
 from evenscale.core.plan import ColumnPlan, Plan
 from evenscale.core.profile import Profile
 from evenscale.errors import EvenscaleError, printable

@@ -11,7 +11,7 @@ from evenscale.redundancy.plans import planned_features
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from evenscale.advice.comparison import Comparison
+    from evenscale.advice.comparing.comparison import Comparison
 
 
 def distance_shares(scaler: Any, data: Any, metric: str = "euclidean", *, ax: Any = None) -> "Figure":
@@ -58,7 +58,7 @@ def convergence(comparison: "Comparison", *, ax: Any = None) -> "Figure":
 
 
 def _checked(comparison: "Comparison") -> "Comparison":
-    from evenscale.advice.comparison import Comparison
+    from evenscale.advice.comparing.comparison import Comparison
 
     if not isinstance(comparison, Comparison):
         raise SettingsError(f"This draws the result of evenscale.compare, not a {type(comparison).__name__}.")

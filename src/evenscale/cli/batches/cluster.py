@@ -9,8 +9,8 @@ import cloudpickle
 from dask import delayed
 from distributed import Client, KilledWorker, as_completed
 
-from evenscale.cli.pool import Item, Pool, Result, with_progress
-from evenscale.cli.worker import run_task
+from evenscale.cli.batches.pool import Item, Pool, Result, with_progress
+from evenscale.cli.batches.worker import run_task
 from evenscale.engines.dask_tasks import merge_in_tree
 from evenscale.errors import EvenscaleError
 from evenscale.scaling.passes import Merged

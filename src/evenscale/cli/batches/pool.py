@@ -44,7 +44,7 @@ def open_pool(scheduler: str | None) -> Iterator[Pool]:
         yield Pool()
         return
     with needing_extra("dask"):
-        from evenscale.cli.cluster import connect
+        from evenscale.cli.batches.cluster import connect
     with connect(scheduler) as pool:
         yield pool
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from evenscale.advice.rounding import NARROW, WIDE, rounding_of
+from evenscale.advice.leakage.rounding import NARROW, WIDE, rounding_of
 from evenscale.kernels.jit import Array, Floats
 
 # Fewer different values than this can lie on a line, or keep their order, by chance.

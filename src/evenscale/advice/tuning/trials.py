@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from evenscale.advice.excerpt import Excerpt
 from evenscale.advice.models import Task
-from evenscale.advice.tuning_evidence import best_shapes, relevance_weights
+from evenscale.advice.tuning.evidence import best_shapes, relevance_weights
 from evenscale.kernels.jit import Array, Floats, Integers
 from evenscale.methods import Auto, Quantile, Standard, Taper
 from evenscale.methods.base import Chain

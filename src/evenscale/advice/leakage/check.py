@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from evenscale.advice.fingerprints import USUAL_RANGES, Range
-from evenscale.advice.mapping import CONVINCING, Pairs
-from evenscale.advice.provenance import Status, judge
+from evenscale.advice.leakage.fingerprints import USUAL_RANGES, Range
+from evenscale.advice.leakage.mapping import CONVINCING, Pairs
+from evenscale.advice.leakage.provenance import Status, judge
 from evenscale.errors import EvenscaleError, SettingsError, listing
 from evenscale.kernels.jit import Array
 from evenscale.scaling.tabulate import ByName, tabulate

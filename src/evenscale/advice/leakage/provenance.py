@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from evenscale.advice.fingerprints import Range, Sample
-from evenscale.advice.mapping import CONVINCING, FINE, Agreement, Line, Pairs
+from evenscale.advice.leakage.fingerprints import Range, Sample
+from evenscale.advice.leakage.mapping import CONVINCING, FINE, Agreement, Line, Pairs
 
 Status = Literal["fine", "refitted", "leaked", "different", "unscaled", "cannot tell"]
 Source = Literal["train", "both", "test"]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenscale.advice.units import CONVERSIONS
+from evenscale.advice.drift.units import CONVERSIONS
 from evenscale.core.plan import Label, Plan
 from evenscale.core.profile import CategoryProfile, NumberProfile, Profile
 from evenscale.kernels.jit import Floats, Integers

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
-from evenscale.advice.mapping import Pairs
+from evenscale.advice.leakage.mapping import Pairs
 from evenscale.kernels.jit import Floats
 
 Range = tuple[float, float]

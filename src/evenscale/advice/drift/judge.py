@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple, NoReturn
 
 import numpy as np
 
-from evenscale.advice.chance import chance_of_excess, chance_of_gap, stability_index
-from evenscale.advice.tally import CategoryTally, NumberTally, Tally
-from evenscale.advice.units import CONVERSIONS
+from evenscale.advice.drift.chance import chance_of_excess, chance_of_gap, stability_index
+from evenscale.advice.drift.tally import CategoryTally, NumberTally, Tally
+from evenscale.advice.drift.units import CONVERSIONS
 from evenscale.core.plan import Label
 from evenscale.core.profile import CategoryProfile, NumberProfile, Profile
 from evenscale.errors import EvenscaleError, listing

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from evenscale.advice.convergence import Convergence
+from evenscale.advice.comparing.convergence import Convergence
 from evenscale.errors import listing
 from evenscale.kernels.jit import Floats
 from evenscale.scaling.tabulate import ByName, tabulate

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from evenscale.cli.ordering import Order
+from evenscale.cli.batches.pool import Pool
+from evenscale.cli.batches.sampling import RowSample
 from evenscale.cli.parsing import find_name
-from evenscale.cli.pool import Pool
-from evenscale.cli.sampling import RowSample
-from evenscale.cli.split import Census, Chooser, Split
+from evenscale.cli.splitting.ordering import Order
+from evenscale.cli.splitting.split import Census, Chooser, Split
 from evenscale.errors import CellError, EvenscaleError
 from evenscale.files.read import Batch, FileBatch
 from evenscale.files.sheet import Sheet

@@ -12,8 +12,8 @@ from sklearn.metrics import get_scorer
 
 from evenscale.advice.excerpt import Excerpt, excerpt_of
 from evenscale.advice.models import SCORING, SUPERVISED, Target, Task, build_model, default_splits, seeded, task_of
-from evenscale.advice.tuning_evidence import z_scores
-from evenscale.advice.tuning_trials import SHAPES, Candidate, Lesson
+from evenscale.advice.tuning.evidence import z_scores
+from evenscale.advice.tuning.trials import SHAPES, Candidate, Lesson
 from evenscale.core.plan import ColumnPlan, Plan
 from evenscale.core.steps import Affine, Steps
 from evenscale.errors import EvenscaleError, SettingsError

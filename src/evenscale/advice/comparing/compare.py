@@ -13,9 +13,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.model_selection import PredefinedSplit
 
-from evenscale.advice import structure
-from evenscale.advice.comparison import UNSCALED, Comparison, Trial
-from evenscale.advice.convergence import Convergence
+from evenscale.advice.comparing import structure
+from evenscale.advice.comparing.comparison import UNSCALED, Comparison, Trial
+from evenscale.advice.comparing.convergence import Convergence
 from evenscale.advice.excerpt import Excerpt, excerpt_of
 from evenscale.advice.models import (
     SCORING,
@@ -30,7 +30,7 @@ from evenscale.advice.models import (
     single_column,
     task_of,
 )
-from evenscale.advice.tuning import tune
+from evenscale.advice.tuning.tune import tune
 from evenscale.errors import CellError, EvenscaleError, SettingsError, listing, suggestion
 from evenscale.kernels.jit import Array, Floats, Integers
 from evenscale.methods import Identity, OneHot

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenscale.cli.ordering import Order, plausible, readings_of
-from evenscale.cli.shuffle import shuffled
+from evenscale.cli.splitting.ordering import Order, plausible, readings_of
+from evenscale.cli.splitting.shuffle import shuffled
 from evenscale.core.distribution import Distribution
 from evenscale.core.keys import Keys
 from evenscale.core.plan import Label

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from evenscale.advice.convergence import standardised
+from evenscale.advice.comparing.convergence import standardised
 from evenscale.errors import EvenscaleError, SettingsError
 from evenscale.kernels.jit import Floats
 

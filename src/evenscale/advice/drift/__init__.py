@@ -1,0 +1,1 @@
+"""Holding new rows against the profile of the training rows."""

@@ -1,0 +1,1 @@
+"""Telling from scaled data which rows its scale was learned from."""

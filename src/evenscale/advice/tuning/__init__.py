@@ -1,0 +1,1 @@
+"""Choosing a scaling with the help of the target."""

@@ -1,0 +1,1 @@
+"""A command's rows in batches, and where they are worked on."""
