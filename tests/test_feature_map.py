@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import f_oneway
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 import evenscale as es
 from evenscale.redundancy import independent
@@ -259,6 +259,6 @@ def test_errors(rng, call, message):
         call(tangled(rng))
 
 
-@parametrize_with_checks([es.FeatureMap()])
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
+def test_scikit_learn_checks():
+    results = check_estimator(es.FeatureMap(), on_skip=None, on_fail=None)
+    assert [(result["check_name"], result["exception"]) for result in results if result["status"] == "failed"] == []

@@ -19,7 +19,8 @@ from evenscale.advice.leakage.check import check_leakage
 
 
 def quantiles(rows, **options):
-    return sk.QuantileTransformer(n_quantiles=min(len(rows), 1000), **options).fit(rows).transform
+    # scikit-learn 1.10's rule. The looser one of 1.9 may get "cannot tell".
+    return es.QuantileTransformer(n_quantiles=min(len(rows), 1000), **options).fit(rows).transform
 
 
 def fitted(make):

@@ -68,7 +68,7 @@ def line_tile(block: Array, first: int, last: int, start: int, stop: int, lines:
     tiled = np.empty((7, lanes))
     infinite = False
     for segment in range(first, last):
-        divides = multiplies = True
+        divides = multiplies = width > 0  # A literal True would compile the callee twice.
         for column in range(width):
             for field in range(7):
                 tiled[field, column] = lines[segment * width + column, field]
@@ -107,7 +107,7 @@ def line_after(inputs: Floats, values: Floats, line: tuple[float, ...], largest:
 @kernel
 def line_by_key(values: Array, keys: Integers, lines: Floats, out: Array) -> bool:
     """Map each value of one column by `lines[:, key]`."""
-    divides = multiplies = True
+    divides = multiplies = lines.shape[1] > 0
     for key in range(lines.shape[1]):
         only_divides, only_multiplies = _kind(lines, key)
         divides, multiplies = divides & only_divides, multiplies & only_multiplies

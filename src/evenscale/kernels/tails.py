@@ -32,9 +32,11 @@ def measure_tails(
 @kernel
 def typical_distance(distances: Floats, shares: Floats) -> float:
     """The median size of the ascending distances that are not 0. Rows are spread evenly between the points."""
-    above = np.searchsorted(distances, 0.0, side="right")
-    below = np.searchsorted(distances, 0.0) - 1
-    half = (shares[: below + 1].sum() + shares[above:].sum()) / 2
+    below, above, half = -1, 0, 0.0
+    for point in range(len(distances)):  # Numba takes half a second to compile searchsorted.
+        below += distances[point] < 0
+        above += distances[point] <= 0
+        half += shares[point] / 2 if distances[point] else 0.0
     passed = size = middle = 0.0
     while True:
         if below < 0 or (above < len(distances) and distances[above] < -distances[below]):
