@@ -12,7 +12,7 @@ from evenscale.kernels.threads import spread
 from evenscale.kernels.transpose import gather
 
 # Tiles depend on the shape alone, never on the thread count, so neither do the results.
-TILE_VALUES = 1 << 18
+TILE_VALUES = 1 << 19
 TILE_ROWS_LEAST = 64
 
 
@@ -75,9 +75,11 @@ class Columns:
         return Columns([np.take(block, rows, axis=0) for block in self.blocks], self.names)
 
     def tiles(self) -> Iterator[Tile]:
+        # A large tile has its huge pages to itself, but a middling table needs smaller ones to keep two threads busy.
+        values = TILE_VALUES * 2 if self.size > 16 * TILE_VALUES else TILE_VALUES // 2
         for index, block in enumerate(self.segments):
             count, rows, width = block.shape
-            height = max(TILE_VALUES // width, TILE_ROWS_LEAST)
+            height = max(values // width, TILE_ROWS_LEAST)
             together = max(1, height // max(rows, 1))
             for first in range(0, count, together):
                 for start in range(0, rows, height):

@@ -9,6 +9,7 @@ import numpy as np
 
 from evenscale.core.columns import Columns
 from evenscale.core.distribution import Distribution, Quantiles, Rule, quantiles_of_sorted
+from evenscale.core.held import MOST_COPIED_VALUES
 from evenscale.core.keys import Keys
 from evenscale.core.moments import Moments
 from evenscale.core.runner import Runner
@@ -38,11 +39,20 @@ class Summary:
     def of(cls, columns: Columns, weights: Floats | None = None) -> "Summary":
         moments = Moments.of(columns, weights)
 
+        # A choice and its method read the same columns. A small table's are not kept, as its summary may be held.
+        opened: dict[int, Distribution] = {}
+
         def distributions(positions: Sequence[int]) -> list[Distribution]:
-            return [
+            if opened.keys() >= set(positions):
+                return [opened[position] for position in positions]
+            opened.clear()
+            found = [
                 Distribution.of(column, weights, complete=moments.count[position] == columns.rows)
                 for position, column in zip(positions, columns.contiguous(positions), strict=True)
             ]
+            if columns.size > MOST_COPIED_VALUES:
+                opened.update(zip(positions, found, strict=True))
+            return found
 
         return cls(
             columns.names,
