@@ -11,7 +11,7 @@ from evenscale.scaling.passes import batch_rows
 
 MOST_COLUMNS = 50_000
 MOST_LINE_BYTES = 1 << 24
-_MOST_PART_BYTES = 1 << 26
+_MOST_PART_BYTES = 1 << 25
 
 Format = Literal["csv", "parquet", "arrow", "jsonl", "xlsx"]
 # What a column must be. "infer" lets the cells decide and refuses stray ones; "any" refuses nothing, and

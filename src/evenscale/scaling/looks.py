@@ -1,6 +1,5 @@
 """What deciding a column's role takes: its type, its first labels, and whether its values repeat. Looks merge."""
 
-from heapq import nsmallest
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -105,9 +104,7 @@ def _first_rows(labelled: Labelled) -> dict[Label, int]:
 
 def _least_if_distinct(table: Table, name: str) -> tuple[Label, ...] | None:
     if table.type_of(name) in _WORDS:
-        codes, labels = table.labelled(name)
-        distinct = len(labels) == np.count_nonzero(codes >= 0)
-        return tuple(nsmallest(_LEAST_KEPT, map(str, labels))) if distinct else None
+        return table.least_if_distinct(name, _LEAST_KEPT)
     values = np.ma.compressed(table.values(name))
     values = np.sort(values[values == values])
     distinct = (values[1:] > values[:-1]).all() and (np.rint(values) == values).all()

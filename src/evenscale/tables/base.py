@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from heapq import nsmallest
 from itertools import filterfalse
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, Self
@@ -117,6 +118,11 @@ class Table(ABC):
     @property
     def has_text_names(self) -> bool:
         return self.named
+
+    def least_if_distinct(self, name: str, most: int) -> tuple[str, ...] | None:
+        """The first values of a text column in sorted order, or None if any value repeats."""
+        codes, labels = self.labelled(name)
+        return tuple(nsmallest(most, map(str, labels))) if len(labels) == np.count_nonzero(codes >= 0) else None
 
     def time_zone(self, name: str) -> str | None:
         return None

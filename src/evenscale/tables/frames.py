@@ -133,6 +133,11 @@ class FrameTable(Table):
             raise EvenscaleError(f"Column {name!r} has a type that cannot be a label. Convert it to text.") from None
         return Labelled(codes.astype(np.int64, copy=False), list(map(as_label, labels)))
 
+    def least_if_distinct(self, name: str, most: int) -> tuple[str, ...] | None:
+        words = _decoded(self._column(name)).drop_nulls().cast(nw.String)
+        words = words.filter(words.str.strip_chars() != "")
+        return tuple(words.sort().head(most).to_list()) if words.n_unique() == len(words) else None
+
     def _take(self, rows: Integers) -> Self:
         return type(self)(self.frame[rows].to_native())  # type: ignore[call-arg]
 
