@@ -96,6 +96,11 @@ def test_a_linear_method_needs_no_memory_beyond_its_output(order, rng):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < x.nbytes + 1e6
+    tracemalloc.start()
+    es.Scaler("standard").fit(x)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e6
 
 
 def test_the_command_line_loads_no_heavy_library_that_it_does_not_need():

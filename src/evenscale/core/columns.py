@@ -72,11 +72,12 @@ class Columns:
         return Columns([block.copy("K") for block in self.blocks], self.names)
 
     def take_rows(self, rows: Array) -> "Columns":
-        return Columns([np.take(block, rows, axis=0) for block in self.blocks], self.names)
+        # `take` is the quicker, but would first copy the whole of a column-major block.
+        return Columns([own.take(rows, 0) if own.flags.c_contiguous else own[rows] for own in self.blocks], self.names)
 
     def tiles(self) -> Iterator[Tile]:
         # A large tile has its huge pages to itself, but a middling table needs smaller ones to keep two threads busy.
-        values = TILE_VALUES * 2 if self.size > 16 * TILE_VALUES else TILE_VALUES // 2
+        values = TILE_VALUES if self.size > 16 * TILE_VALUES else TILE_VALUES // 2
         for index, block in enumerate(self.segments):
             count, rows, width = block.shape
             height = max(values // width, TILE_ROWS_LEAST)

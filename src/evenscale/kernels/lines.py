@@ -8,7 +8,7 @@ import numpy as np
 from evenscale.kernels.jit import Array, Floats, Index, Integers, kernel
 
 FILL, CENTER, SCALE, WIDTH, OFFSET, LOW, HIGH = range(7)
-LANES = 512
+LANES = 256
 BATCH = 256
 
 
