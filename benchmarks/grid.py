@@ -103,6 +103,8 @@ def _wanted(case: Case, shape: tuple[int, int], label: str, only: str) -> bool:
         and (label, case.name) != ("Polars", "yeo-johnson")
     ):
         return False  # scikit-learn takes a minute for each such cell.
+    if shape[0] > 1e6 and case.subsamples and label != "row-major":
+        return False  # Likewise.
     return all(word in f"{case.name} {shape[0]}x{shape[1]}, {label}" for word in only.split())
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from evenscale.cli.choices import Learning, Reading
 from evenscale.cli.display import show
 from evenscale.cli.learning import correlations_of, load_plan, open_for_learning, plan_of_rows
-from evenscale.cli.parsing import find_name, parse_chain
+from evenscale.cli.parsing import parse_chain
 from evenscale.cli.results import expectations_of
 from evenscale.cli.workspace import workspace
 from evenscale.files.sources import expand
@@ -33,8 +33,7 @@ def compare(
 
     chains = {text: list(parse_chain(text)) for text in methods}
     with workspace(reading) as space:
-        rows, settings = open_for_learning(space, expand(files), learning, predicts=True)
-        target = learning.target and find_name(learning.target, rows.names)
+        rows, settings, target = open_for_learning(space, expand(files), learning, predicts=True)
         with rows.sampled() as table:
             comparison = comparing.compare(
                 table, target, model, methods=chains or comparing.METHODS, scoring=scoring, cv=folds, settings=settings
@@ -53,8 +52,7 @@ def map_features(
     as_json: bool,
 ) -> None:
     with workspace(reading) as space:
-        rows, settings = open_for_learning(space, expand(files), learning)
-        target = learning.target and find_name(learning.target, rows.names)
+        rows, settings, target = open_for_learning(space, expand(files), learning)
         plain = replace(settings, chain=(Identity(),), categorical="keep")
         found = correlations_of(rows, plan_of_rows(rows, plain)[1], target, measure)
     show(Redundancy(found, THRESHOLD if threshold is None else threshold, keep), as_json=as_json)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from evenscale.cli.batches.rows import without_row
+from evenscale.cli.batches.rows import Rows, without_row
 from evenscale.cli.choices import Dropping, Learning, Reading
 from evenscale.cli.destinations import refuse_overwriting, write_bytes, writing
 from evenscale.cli.display import show_plan
@@ -38,7 +38,7 @@ def scale(
     if folder.exists() and not folder.is_dir():
         raise SettingsError(f"{folder} is a file, but the outputs need a folder.")
     with workspace(reading, folder) as space:
-        rows, settings = open_for_learning(space, paths, learning, split.order_by if split.share else None)
+        rows, settings, target = open_for_learning(space, paths, learning, split.order_by if split.share else None)
         extension = extension_of(paths[0]) if can_write(paths[0]) and paths[0].suffix else f".{rows.first.format}"
         train_path, test_path = folder / f"train{extension}", folder / f"test{extension}"
         tables = [train_path, test_path] if split.share or test_paths else [train_path]
@@ -46,7 +46,7 @@ def scale(
         outputs = [*tables, folder / "scaler.json", *[report_path] * report]
         refuse_overwriting([*paths, *test_paths], outputs)
 
-        target, how = learning.target and find_name(learning.target, rows.names), f"from {split.test_file}"
+        how = f"from {split.test_file}"
         if split.order_by is not None:
             find_name(split.order_by, rows.names)
         if split.share:
@@ -55,22 +55,11 @@ def scale(
         plan = learned.plan
         later = space.open(test_paths, expectations_of(plan, inverse=False), plan.missing) if test_paths else None
 
-        with replacing(outputs) as drafts:
-            with ExitStack() as stack:
-                writers = [stack.enter_context(writing_table(draft, space.scratch)) for draft in drafts[: len(tables)]]
-                names, samples = write_results(Job(plan, sampled=report), rows, writers[:1] if later else writers)
-                if later:  # A model reads columns by position, so both parts get one order.
-                    samples += write_results(Job(plan, order=names, sampled=report), later, writers[1:]).samples
-            drafts[len(tables)].write_bytes(learned.encoded())
-            if report:
-                shown = [
-                    sample.table(source.first) for sample, source in zip(samples, (rows, later or rows), strict=False)
-                ]
-                drafts[-1].write_text(_page(learned, shown, writers[-1].rows, paths[0].name), "utf-8")
+        test_rows = _write_all(learned, rows, later, outputs, space.scratch, paths[0].name if report else None)
     for stale in (test_path, report_path):
         if stale not in outputs and stale.exists():
             warnings.warn(f"{stale} is from an earlier run, and does not go with the new scaler.", stacklevel=1)
-    held_out = f" and held out {writers[1].rows} ({how})" if test_path in tables else ""
+    held_out = f" and held out {test_rows} ({how})" if test_path in tables else ""
     _tell(plan, f"Learned from {plan.rows} rows{held_out}. Wrote {', '.join(map(str, outputs))}.")
 
 
@@ -78,8 +67,7 @@ def fit(files: Sequence[str], output: Path, learning: Learning, dropping: Droppi
     paths = expand(files)
     refuse_overwriting(paths, [output])
     with workspace(reading, output) as space:
-        rows, settings = open_for_learning(space, paths, learning)
-        learned = learn(rows, settings, learning.target and find_name(learning.target, rows.names), dropping)
+        learned = learn(*open_for_learning(space, paths, learning), dropping)
     write_bytes(output, learned.encoded())
     _tell(learned.plan, f"Learned from {learned.plan.rows} rows. Wrote {output}.")
 
@@ -96,6 +84,25 @@ def apply(scaler: Path, files: Sequence[str], output: Path, reading: Reading, *,
             write_results(Job(plan, inverse), rows, [writer])
     if inverse and plan.named and (unknown := [name for name in rows.names if name not in expectations.columns]):
         warnings.warn(f"The scaler does not know {listing(unknown)}, which is passed through as it is.", stacklevel=1)
+
+
+def _write_all(
+    learned: Learned, rows: Rows, later: Rows | None, outputs: Sequence[Path], scratch: Path, title: str | None
+) -> int:
+    """`outputs` are the tables, the scaler and, given a `title`, the report. Returns the last table's rows."""
+    plan, report = learned.plan, title is not None
+    with replacing(outputs) as drafts:
+        *tables, scaler = drafts[:-1] if report else drafts
+        with ExitStack() as stack:
+            writers = [stack.enter_context(writing_table(draft, scratch)) for draft in tables]
+            names, samples = write_results(Job(plan, sampled=report), rows, writers[:1] if later else writers)
+            if later:  # A model reads columns by position, so both parts get one order.
+                samples += write_results(Job(plan, order=names, sampled=report), later, writers[1:]).samples
+        scaler.write_bytes(learned.encoded())
+        if title is not None:
+            shown = [sample.table(own.first) for sample, own in zip(samples, (rows, later or rows), strict=False)]
+            drafts[-1].write_text(_page(learned, shown, writers[-1].rows, title), "utf-8")
+    return writers[-1].rows
 
 
 def _page(learned: Learned, tables: Sequence[Table], test_rows: int, title: str) -> str:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from evenscale.cli.batches.rows import Rows, without_row
 from evenscale.cli.choices import Dropping, Learning, Reading
-from evenscale.cli.parsing import missing_codes, parse_assignments, parse_chain, settings_for
+from evenscale.cli.parsing import find_name, missing_codes, parse_assignments, parse_chain, settings_for
 from evenscale.cli.workspace import Workspace
 from evenscale.core.plan import Plan
 from evenscale.core.profile import Profile
@@ -42,8 +42,11 @@ class Learned(NamedTuple):
 
 def open_for_learning(
     space: Workspace, paths: Sequence[Path], learning: Learning, order_by: str | None = None, *, predicts: bool = False
-) -> tuple[Rows, Settings]:
-    """If a model `predicts` the target, a stray word among its numbers is an error, and does not make it classes."""
+) -> tuple[Rows, Settings, str | None]:
+    """The rows, the settings, and the target as the files spell it.
+
+    If a model `predicts` the target, a stray word among its numbers is an error, and does not make it classes.
+    """
 
     def expected(chain: Chain, otherwise: Expected) -> Expected:
         return "any" if chain[0].name in ("none", "onehot") else otherwise
@@ -59,7 +62,8 @@ def open_for_learning(
     rows = space.open(paths, expectations, missing_codes(space.reading))
     if rows.first.values.is_empty() and len(rows.portions) == 1:
         raise EvenscaleError(f"{paths[0]} has a header but no rows, so there is nothing to learn from.")
-    return rows, settings_for(learning, space.reading, rows.names)
+    target = None if learning.target is None else find_name(learning.target, rows.names)
+    return rows, settings_for(learning, space.reading, rows.names), target
 
 
 def learn(rows: Rows, settings: Settings, target: str | None, dropping: Dropping) -> Learned:
