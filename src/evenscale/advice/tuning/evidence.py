@@ -62,7 +62,7 @@ def relevance_weights(view: Floats, free: Integers, task: Task, target: Array) -
         spread = np.delete(view, free, axis=1).var(axis=0).sum()
         weights *= np.clip(np.sqrt(spread / others * importance.mean()), 1 / _MOST_MOVE, _MOST_MOVE)
     # Rounded, so that the weight that `explain` prints is the one in use.
-    return np.maximum(weights, _LEAST_WEIGHT).round(2)
+    return np.asarray(np.maximum(weights, _LEAST_WEIGHT).round(2))
 
 
 def z_scores(values: Floats) -> Floats:
