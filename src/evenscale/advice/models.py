@@ -19,7 +19,7 @@ from sklearn.svm import SVC, SVR
 from evenscale.errors import EvenscaleError, SettingsError, suggestion
 from evenscale.kernels.jit import Array, Integers
 from evenscale.tables.base import Table
-from evenscale.tables.wrap import as_table
+from evenscale.tables.picking import sample_rows, single_column
 
 Task = Literal["classification", "regression"]
 Split = tuple[Integers, Integers]
@@ -78,23 +78,6 @@ class Target(NamedTuple):
             place = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
             chosen = np.sort(order[place < np.repeat(quota, sizes)])
         return Target(self.task, self.values[chosen], self.rows[chosen])
-
-
-def single_column(data: Any, rows: int, name: str) -> Table:
-    table = as_table(data)
-    if (table.rows, len(table.names)) != (rows, 1):
-        raise EvenscaleError(
-            f"{name} has {table.rows} rows of {len(table.names)} columns. Give one value for each of the {rows} rows."
-        )
-    table.rename([name])  # An error then names the argument, and not a feature "x0".
-    return table
-
-
-def sample_rows(rows: int, most: int | None) -> Integers:
-    """At most `most` positions, in order, and the same on every run."""
-    if most is None or rows <= most:
-        return np.arange(rows)
-    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def task_of(model: Any) -> Task | None:

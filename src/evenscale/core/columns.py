@@ -48,6 +48,11 @@ class Columns:
         """Each block as contiguous (segments, rows, width): one wide segment, or one for each column."""
         return [block[None] if block.flags.c_contiguous else block.T[:, :, None] for block in self.blocks]
 
+    @property
+    def dtype(self) -> np.dtype:
+        """The float type that holds every column."""
+        return np.result_type(*{block.dtype for block in self.blocks})
+
     def __getitem__(self, position: int) -> Array:
         return self.blocks[0][:, position] if len(self.blocks) == 1 else self.blocks[position][:, 0]
 

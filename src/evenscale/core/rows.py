@@ -31,7 +31,7 @@ def row_major(columns: Columns) -> Array:
     """Each band is turned while it is in the cache."""
     if len(columns.blocks) == 1 and columns.blocks[0].flags.c_contiguous:
         return columns.blocks[0]
-    rows = np.empty((columns.rows, len(columns.names)), np.result_type(*{block.dtype for block in columns.blocks}))
+    rows = np.empty((columns.rows, len(columns.names)), columns.dtype)
     height = max(TILE_VALUES // len(columns.names), 64)
 
     def turn(start: int) -> None:

@@ -24,6 +24,7 @@ from evenscale.scaling.matching import match_columns, require_columns
 from evenscale.scaling.passes import merged
 from evenscale.scaling.settings import Settings
 from evenscale.tables.base import Table
+from evenscale.tables.picking import single_column
 from evenscale.tables.wrap import as_frame, as_table
 
 _NEEDS_ALL_ROWS = "Spearman's ranks need all rows in memory at once. Use method='pearson', or `fit` on a sample."
@@ -174,10 +175,4 @@ def _without(table: Table, known: dict[str, bool], needed: Sequence[str], *, nam
 def _target(y: Any, table: Table, missing: tuple[Label, ...]) -> Target | str | None:
     if y is None or isinstance(y, str):
         return y
-    column = as_table(y)
-    if (column.rows, len(column.names)) != (table.rows, 1):
-        raise EvenscaleError(
-            f"y has {column.rows} rows of {len(column.names)} columns. Give one value for each of {table.rows} rows."
-        )
-    column.rename(["y"])
-    return Target.of(column, "y", missing)
+    return Target.of(single_column(y, table.rows, "y"), "y", missing)

@@ -67,8 +67,7 @@ class Learned:
         if len(numbers.blocks) == 1:
             matrix = self.runners[inverse].run(numbers).blocks[0]
         else:
-            dtype = np.result_type(*{block.dtype for block in numbers.blocks})
-            matrix = np.empty((numbers.rows, len(numbers.names)), dtype, "F")
+            matrix = np.empty((numbers.rows, len(numbers.names)), numbers.dtype, "F")
             self.runners[inverse].run(numbers, numbers.over(matrix))
         return matrix + origins_of(self.encodings, len(self.steps)) if inverse and self.encodings else matrix
 

@@ -15,6 +15,7 @@ from evenscale.scaling.matching import match_columns, require_columns
 from evenscale.scaling.settings import Settings
 from evenscale.tables.arrays import ArrayTable
 from evenscale.tables.base import Table
+from evenscale.tables.picking import sample_rows
 from evenscale.tables.wrap import as_table
 
 MOST_ROWS, _MOST_VALUES, _LEAST_ROWS = 25_000, 2_000_000, 2000
@@ -67,7 +68,7 @@ def plan_of(scaler: Any) -> Plan:
 
 def sampled_rows(table: Table) -> Integers:
     most = min(max(_MOST_VALUES // max(len(table.names), 1), _LEAST_ROWS), MOST_ROWS)
-    return np.sort(np.random.default_rng(0).choice(table.rows, min(most, table.rows), replace=False))
+    return sample_rows(table.rows, most)
 
 
 def table_of(names: Sequence[str], columns: Sequence[Floats]) -> Table:

@@ -25,9 +25,7 @@ from evenscale.advice.models import (
     Task,
     build_model,
     default_splits,
-    sample_rows,
     seeded,
-    single_column,
     task_of,
 )
 from evenscale.advice.tuning.tune import tune
@@ -42,6 +40,7 @@ from evenscale.scaling.apply import Applier
 from evenscale.scaling.learn import learn
 from evenscale.scaling.settings import Settings, find_column
 from evenscale.tables.base import Table
+from evenscale.tables.picking import sample_rows, single_column
 from evenscale.tables.wrap import as_table
 
 METHODS = ("standard", "minmax", "maxabs", "robust", "squash", "yeo-johnson", "quantile", "auto")
